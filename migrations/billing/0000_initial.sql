@@ -1,0 +1,143 @@
+CREATE TABLE `api_keys` (
+	`seq` integer PRIMARY KEY NOT NULL,
+	`id` text NOT NULL,
+	`app_id` text,
+	`name` text NOT NULL,
+	`hash` text NOT NULL,
+	`hint` text NOT NULL,
+	`created_at` integer NOT NULL,
+	`revoked_at` integer,
+	FOREIGN KEY (`app_id`) REFERENCES `apps`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `api_keys_id_unique` ON `api_keys` (`id`);--> statement-breakpoint
+CREATE UNIQUE INDEX `api_keys_hash_unique` ON `api_keys` (`hash`);--> statement-breakpoint
+CREATE INDEX `api_keys_by_app` ON `api_keys` (`app_id`);--> statement-breakpoint
+CREATE TABLE `apps` (
+	`seq` integer PRIMARY KEY NOT NULL,
+	`id` text NOT NULL,
+	`name` text NOT NULL,
+	`sandbox` integer NOT NULL,
+	`fines_enabled` integer NOT NULL,
+	`reminders_enabled` integer NOT NULL,
+	`created_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `apps_id_unique` ON `apps` (`id`);--> statement-breakpoint
+CREATE TABLE `audit_entries` (
+	`seq` integer PRIMARY KEY NOT NULL,
+	`at` integer NOT NULL,
+	`actor` text NOT NULL,
+	`action` text NOT NULL,
+	`subject` text NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `idempotency_keys` (
+	`scope` text NOT NULL,
+	`key` text NOT NULL,
+	`fingerprint` text NOT NULL,
+	`status` integer NOT NULL,
+	`answer` text NOT NULL,
+	`expires_at` integer NOT NULL,
+	PRIMARY KEY(`scope`, `key`)
+);
+--> statement-breakpoint
+CREATE INDEX `idempotency_keys_by_expiry` ON `idempotency_keys` (`expires_at`);--> statement-breakpoint
+CREATE TABLE `marks` (
+	`name` text PRIMARY KEY NOT NULL,
+	`value` text NOT NULL,
+	`updated_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `request_minutes` (
+	`minute` integer PRIMARY KEY NOT NULL,
+	`requests` integer NOT NULL,
+	`errors` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `attempt_hours` (
+	`hour` integer NOT NULL,
+	`app_id` text NOT NULL,
+	`succeeded` integer NOT NULL,
+	`failed` integer NOT NULL,
+	`latency_total_ms` integer NOT NULL,
+	PRIMARY KEY(`hour`, `app_id`)
+);
+--> statement-breakpoint
+CREATE TABLE `attempts` (
+	`delivery_seq` integer NOT NULL,
+	`number` integer NOT NULL,
+	`attempted_at` integer NOT NULL,
+	`response_code` integer,
+	`response_body` text,
+	`error` text,
+	`latency_ms` integer NOT NULL,
+	`next_retry_at` integer,
+	PRIMARY KEY(`delivery_seq`, `number`)
+);
+--> statement-breakpoint
+CREATE TABLE `deliveries` (
+	`seq` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`event_seq` integer NOT NULL,
+	`endpoint_seq` integer NOT NULL,
+	`status` text DEFAULT 'pending' NOT NULL,
+	`attempt_count` integer DEFAULT 0 NOT NULL,
+	`rung` integer DEFAULT 0 NOT NULL,
+	`next_retry_at` integer,
+	`extra_attempts` integer DEFAULT 0 NOT NULL,
+	`caught_up` integer DEFAULT false NOT NULL,
+	`due_at` integer
+);
+--> statement-breakpoint
+CREATE INDEX `deliveries_due` ON `deliveries` (`endpoint_seq`,`due_at`) WHERE due_at is not null;--> statement-breakpoint
+CREATE INDEX `deliveries_by_event` ON `deliveries` (`event_seq`);--> statement-breakpoint
+CREATE INDEX `deliveries_by_endpoint` ON `deliveries` (`endpoint_seq`);--> statement-breakpoint
+CREATE INDEX `deliveries_given_up` ON `deliveries` (`endpoint_seq`,`status`) WHERE status in ('exhausted', 'canceled');--> statement-breakpoint
+CREATE TABLE `endpoints` (
+	`seq` integer PRIMARY KEY NOT NULL,
+	`id` text NOT NULL,
+	`app_id` text NOT NULL,
+	`url` text NOT NULL,
+	`description` text,
+	`event_types` text,
+	`scheme` text NOT NULL,
+	`secrets` text NOT NULL,
+	`headers` text NOT NULL,
+	`header_names` text NOT NULL,
+	`concurrency` integer NOT NULL,
+	`rate_limit` integer,
+	`shards` integer NOT NULL,
+	`disabled_reason` text,
+	`failing_since` integer,
+	`failing_reported` integer DEFAULT false NOT NULL,
+	`paused_until` integer,
+	`catching_up` integer DEFAULT false NOT NULL,
+	`created_at` integer NOT NULL,
+	`deleted_at` integer,
+	FOREIGN KEY (`app_id`) REFERENCES `apps`(`id`) ON UPDATE no action ON DELETE no action
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `endpoints_id_unique` ON `endpoints` (`id`);--> statement-breakpoint
+CREATE INDEX `endpoints_by_app` ON `endpoints` (`app_id`,`deleted_at`);--> statement-breakpoint
+CREATE TABLE `event_types` (
+	`app_id` text NOT NULL,
+	`type` text NOT NULL,
+	`description` text NOT NULL,
+	`schema` text,
+	`example` text,
+	PRIMARY KEY(`app_id`, `type`)
+);
+--> statement-breakpoint
+CREATE TABLE `events` (
+	`seq` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`id` text NOT NULL,
+	`app_id` text NOT NULL,
+	`type` text NOT NULL,
+	`external_ref` text,
+	`created_at` integer NOT NULL,
+	`body` text NOT NULL
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `events_id_unique` ON `events` (`id`);--> statement-breakpoint
+CREATE INDEX `events_by_app` ON `events` (`app_id`);--> statement-breakpoint
+CREATE INDEX `events_by_customer` ON `events` (`app_id`,`external_ref`) WHERE external_ref is not null;

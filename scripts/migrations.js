@@ -1,0 +1,40 @@
+// Keeps migrations/ in step with the drizzle schemas.
+//   node scripts/migrations.js            adds a migration for whatever has changed
+//   node scripts/migrations.js --squash   starts each folder again with one migration (never after a release)
+//   node scripts/migrations.js --check    fails if a schema has changed without a migration
+// A Worker's name after the flags limits it to that Worker.
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { parseArgs } from "node:util";
+
+const SCHEMAS = {
+  billing: "src/{platform,apps,sender,billing,console}/schema.ts",
+  estate: "src/{platform,estate}/schema.ts",
+};
+
+const { values, positionals } = parseArgs({
+  options: { check: { type: "boolean" }, squash: { type: "boolean" } },
+  allowPositionals: true,
+});
+
+function generate(worker, out, ...flags) {
+  const args = ["generate", "--dialect=sqlite", `--schema=${SCHEMAS[worker]}`, `--out=${out}`, ...flags];
+  return execFileSync(process.execPath, ["node_modules/drizzle-kit/bin.cjs", ...args], { encoding: "utf8" });
+}
+
+for (const worker of positionals.length ? positionals : Object.keys(SCHEMAS)) {
+  const folder = `migrations/${worker}`;
+  if (values.check) {
+    mkdirSync(".wrangler", { recursive: true });
+    const copy = mkdtempSync(".wrangler/migrations-");
+    cpSync(folder, copy, { recursive: true });
+    const unchanged = generate(worker, copy).includes("No schema changes");
+    rmSync(copy, { recursive: true });
+    console.log(`${folder} ${unchanged ? "matches its schemas." : "is behind its schemas: run npm run migrations."}`);
+    if (!unchanged) process.exitCode = 1;
+  } else {
+    if (values.squash) rmSync(folder, { recursive: true, force: true });
+    generate(worker, folder, ...(values.squash ? ["--name=initial"] : []));
+    console.log(`${folder}: ${readdirSync(folder).filter((name) => name.endsWith(".sql"))}`);
+  }
+}

@@ -1,0 +1,31 @@
+import * as z from "zod";
+import type { Platform } from "../platform/platform.ts";
+import { Secret } from "../platform/settings.ts";
+import type { AppRow } from "./schema.ts";
+import type { Vault } from "./vault.ts";
+
+export const AppsSettings = z.object({ ADMIN_KEY: Secret, ENCRYPTION_KEY: Secret });
+
+export interface AppsDeps extends Platform {
+  settings: z.output<typeof AppsSettings>;
+  vault: Vault;
+}
+
+/** A request's Idempotency-Key, waiting to be committed with the change. */
+export interface Claim {
+  scope: string;
+  key: string;
+  fingerprint: string;
+  status: number;
+  committed: boolean;
+}
+
+/** What an operation is handed: the dependencies, and who is asking. The API, the console and cron each make one. */
+export type Call<Deps extends AppsDeps = AppsDeps> = Deps & {
+  /** Such as `admin:Aisha`, `app:estate` or `cron`. */
+  actor: string;
+  claim?: Claim;
+};
+
+/** A call that acts for one app, and may see only that app's rows. */
+export type AppCall<Deps extends AppsDeps = AppsDeps> = Call<Deps> & { app: AppRow };

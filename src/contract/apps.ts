@@ -1,0 +1,49 @@
+import * as z from "zod";
+import { Text, Timestamp } from "./common.ts";
+
+const switches = {
+  fines_enabled: z.boolean().meta({ description: "Whether this app's late invoices are fined." }),
+  reminders_enabled: z.boolean().meta({ description: "Whether this app gets `invoice.reminder` events." }),
+};
+
+export const NewApp = z.strictObject({
+  name: Text(200),
+  sandbox: z.boolean().default(false).meta({ description: "A sandbox app may move its customers' clocks." }),
+  fines_enabled: switches.fines_enabled.default(true),
+  reminders_enabled: switches.reminders_enabled.default(true),
+});
+export const AppChanges = z.strictObject({ name: Text(200), ...switches }).partial();
+
+export const App = z
+  .object({ id: z.string(), name: z.string(), sandbox: z.boolean(), ...switches, created_at: Timestamp })
+  .meta({ id: "App" });
+export type App = z.infer<typeof App>;
+
+export const NewKey = z.strictObject({
+  name: Text(100).meta({ description: "Who or what holds the key. The audit trail shows it." }),
+  app_id: z.string().max(100).optional().meta({ description: "The app that the key acts as. Omit for an admin key." }),
+});
+export const KeyRotation = z.strictObject({
+  overlap_seconds: z.int().min(0).max(604_800).default(86_400).meta({ description: "How long the old key works on." }),
+});
+
+export const ApiKey = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    app_id: z.string().nullable().meta({ description: "Null for an admin key." }),
+    hint: z.string().meta({ description: "The key's last four characters." }),
+    created_at: Timestamp,
+    revoked_at: Timestamp.nullable().meta({ description: "In the future during a rotation's overlap." }),
+  })
+  .meta({ id: "ApiKey" });
+export type ApiKey = z.infer<typeof ApiKey>;
+
+const shownOnce = { api_key: z.string().meta({ description: "Shown only here: just its hash is kept." }) };
+export const AppWithKey = App.extend(shownOnce).meta({ id: "AppWithKey" });
+export const IssuedKey = ApiKey.extend(shownOnce).meta({ id: "IssuedKey" });
+
+export const AuditEntry = z
+  .object({ at: Timestamp, actor: z.string(), action: z.string(), subject: z.string() })
+  .meta({ id: "AuditEntry" });
+export type AuditEntry = z.infer<typeof AuditEntry>;

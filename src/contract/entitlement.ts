@@ -1,0 +1,21 @@
+import * as z from "zod";
+import { Timestamp } from "./common.ts";
+
+export const BillingStatus = z.enum(["trialing", "active", "past_due", "suspended", "canceled", "none"]);
+export type BillingStatus = z.infer<typeof BillingStatus>;
+
+export const Entitlement = z
+  .object({
+    external_ref: z.string(),
+    status: BillingStatus,
+    allowed: z.boolean().meta({ description: "Whether writes pass. Decide on this, and never on `status`." }),
+    valid_until: Timestamp.nullable().meta({ description: "The next scheduled change of status or access." }),
+    suspends_at: Timestamp.nullable()
+      .default(null)
+      .meta({ description: "When an unpaid invoice will block writes, if nothing is paid before then." }),
+    plan: z.string().nullable().default(null),
+    features: z.array(z.string()).default([]),
+    limits: z.record(z.string(), z.int()).default({}).meta({ description: "What is not named here has no limit." }),
+  })
+  .meta({ id: "Entitlement" });
+export type Entitlement = z.infer<typeof Entitlement>;

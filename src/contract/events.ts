@@ -1,0 +1,98 @@
+import * as z from "zod";
+import { ExternalRef, PageQuery, Text, Timestamp } from "./common.ts";
+
+export const MAX_EVENT_BYTES = 256 * 1024;
+export const MAX_BATCH_EVENTS = 500;
+export const MAX_BATCH_BYTES = 1024 * 1024;
+
+/** Only Doorbell publishes these. `doorbell.` events are about the webhooks themselves. */
+const RESERVED_TYPE = /^(customer|subscription|invoice|slip|doorbell)\./i;
+export const isReservedType = (type: string) => RESERVED_TYPE.test(type);
+
+export const EventType = z
+  .string()
+  .max(128)
+  .regex(/^[\w-]+(?:[.:/][\w-]+)*$/, "Must be words joined by dots, such as order.shipped");
+
+export const NewEvent = z
+  .strictObject({
+    type: EventType,
+    data: z
+      .unknown()
+      .refine((data) => data !== undefined, "Is required")
+      .meta({ description: "Any JSON. It is delivered as the exact text that you posted." }),
+    external_ref: ExternalRef.nullish(),
+  })
+  .meta({ id: "NewEvent" });
+export type NewEvent = z.input<typeof NewEvent>;
+
+export const NewEvents = z.strictObject({ events: z.array(NewEvent).min(1).max(MAX_BATCH_EVENTS) });
+
+/** The body of a delivery, and an item of the feed. */
+export const WebhookEvent = z
+  .object({
+    event_id: z.string(),
+    type: z.string(),
+    created_at: Timestamp,
+    customer: z.object({ external_ref: z.string() }).nullable(),
+    data: z.unknown(),
+  })
+  .meta({ id: "Event" });
+export type WebhookEvent = z.infer<typeof WebhookEvent>;
+
+export const EventQuery = PageQuery.extend({
+  after: z.string().max(200).optional().meta({ description: "A `next_cursor`, or an `event_id`." }),
+  type: EventType.optional(),
+  external_ref: ExternalRef.optional(),
+});
+export type EventQuery = z.infer<typeof EventQuery>;
+
+export const EventTypeDefinition = z.strictObject({
+  description: Text(500),
+  schema: z.record(z.string(), z.unknown()).nullable().default(null).meta({ description: "A JSON Schema of `data`." }),
+  example: z.unknown().default(null).meta({ description: "The `data` of a test event of this type." }),
+});
+
+export const CatalogueEntry = z
+  .object({ type: z.string(), ...EventTypeDefinition.shape, built_in: z.boolean() })
+  .meta({ id: "EventType" });
+export type CatalogueEntry = z.infer<typeof CatalogueEntry>;
+
+/** An event type that Doorbell itself publishes. */
+export interface BuiltInEvent<Data extends z.ZodType = z.ZodType> {
+  description: string;
+  data: Data;
+  example: z.output<Data>;
+}
+
+export const builtInEvent = <Data extends z.ZodType>(description: string, data: Data, example: z.output<Data>) => ({
+  description,
+  data,
+  example,
+});
+
+const AboutEndpoint = z.object({ endpoint_id: z.string() });
+const endpoint_id = "ep_01JGFJJZ00000000000000000A";
+
+/** An endpoint gets these only by naming them, or `doorbell.*`, in its `event_types`. */
+export const OPERATIONAL_EVENTS = {
+  "doorbell.delivery.exhausted": builtInEvent(
+    "A delivery failed on the last rung of the ladder.",
+    AboutEndpoint.extend({ delivery_id: z.string(), event_id: z.string(), response_code: z.int().nullable() }),
+    { endpoint_id, delivery_id: "dlv_42", event_id: "evt_01JGFJJZ00000000000000000B", response_code: 500 },
+  ),
+  "doorbell.endpoint.failing": builtInEvent(
+    "A retry failed, and nothing has succeeded at this endpoint for as long as the ladder's first rung.",
+    AboutEndpoint.extend({ failing_since: Timestamp }),
+    { endpoint_id, failing_since: "2027-01-02T09:00:00.000Z" },
+  ),
+  "doorbell.endpoint.recovered": builtInEvent("A failing endpoint took a delivery again.", AboutEndpoint, {
+    endpoint_id,
+  }),
+  "doorbell.endpoint.disabled": builtInEvent(
+    "An endpoint was disabled because it answered 410, or failed for too long. Its deliveries are held.",
+    AboutEndpoint.extend({ reason: z.enum(["gone", "failing"]) }),
+    { endpoint_id, reason: "gone" },
+  ),
+  "doorbell.test": builtInEvent("A test event, sent to one endpoint on request.", AboutEndpoint, { endpoint_id }),
+};

@@ -1,0 +1,27 @@
+import { pruneRequestCounts } from "./error-rate.ts";
+import { setMark } from "./marks.ts";
+import type { Platform } from "./platform.ts";
+
+export const CRON_MARK = "cron";
+
+/** One bounded pass of background work. It must be safe to overlap, to stop halfway and to run again. */
+export type Chore<Deps> = (deps: Deps) => Promise<unknown>;
+
+/**
+ * Runs each chore in turn, whatever became of the others. The run counts for health only when all of them
+ * finished, so a chore that fails every time is noticed just as a stopped cron is.
+ */
+export async function runChores<Deps extends Platform>(deps: Deps, chores: Record<string, Chore<Deps>>) {
+  const started = deps.now();
+  let failures = 0;
+  for (const [chore, run] of Object.entries({ ...chores, pruneRequestCounts })) {
+    try {
+      await run(deps);
+    } catch (error) {
+      failures++;
+      deps.log.error("cron.chore_failed", { chore, error });
+    }
+  }
+  if (failures === 0) await setMark(deps, CRON_MARK);
+  deps.log.debug("cron.finished", { failures, duration_ms: deps.now() - started });
+}

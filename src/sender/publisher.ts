@@ -1,0 +1,86 @@
+import { eq } from "drizzle-orm";
+import { type ClaimRow, claimStatements, keysInUse } from "../apps/idempotency.ts";
+import { batch } from "../platform/db.ts";
+import type { SenderDeps } from "./deps.ts";
+import { type EventRow, eventStatements } from "./outbox.ts";
+import { type CourierAddress, ring } from "./rings.ts";
+import { events } from "./schema.ts";
+
+const MAX_GROUP_CHARACTERS = 1024 * 1024;
+
+/** One request's events, and its idempotency key. They commit together or not at all. */
+export interface Publication {
+  events: EventRow[];
+  claim?: ClaimRow;
+}
+
+type Outcome = "committed" | "key_in_use";
+type Member = Publication & PromiseWithResolvers<Outcome>;
+
+/** Group commit for one app: whatever arrives while a commit is under way shares the next one. */
+export class Publisher {
+  readonly #deps: SenderDeps;
+  readonly #waiting: Member[] = [];
+  #busy = false;
+
+  constructor(deps: SenderDeps) {
+    this.#deps = deps;
+  }
+
+  /** Settles only after the commit. */
+  publish(publication: Publication): Promise<Outcome> {
+    const member = { ...publication, ...Promise.withResolvers<Outcome>() };
+    this.#waiting.push(member);
+    if (!this.#busy) this.#deps.defer(this.#commitAll());
+    return member.promise;
+  }
+
+  async #commitAll() {
+    this.#busy = true;
+    while (this.#waiting.length > 0) {
+      const group = this.#takeGroup();
+      await this.#commit(group).catch(async (error) => {
+        this.#deps.log.warn("publish.group_failed", { members: group.length, error });
+        // One bad member must not fail the rest.
+        for (const member of group) await this.#retry(member).catch(member.reject);
+      });
+    }
+    this.#busy = false;
+  }
+
+  #takeGroup(): Member[] {
+    let room = MAX_GROUP_CHARACTERS;
+    const overflow = this.#waiting.findIndex((member) => {
+      for (const { body } of member.events) room -= body.length;
+      return room < 0;
+    });
+    return this.#waiting.splice(0, overflow < 0 ? Infinity : Math.max(overflow, 1));
+  }
+
+  async #commit(group: Member[]) {
+    const deps = this.#deps;
+    const taken = await keysInUse(deps, claimsOf(group));
+    const fresh = group.filter(({ claim }) => !claim || (!taken.has(claim.key) && taken.add(claim.key)));
+    if (fresh.length > 0) {
+      const statements = [
+        ...claimStatements(deps, claimsOf(fresh)),
+        ...eventStatements(fresh.flatMap((member) => member.events)),
+      ];
+      const results = await batch(deps.db, statements);
+      deps.defer(ring(deps, results.at(-1)?.results as CourierAddress[]));
+    }
+    for (const member of fresh) member.resolve("committed");
+    // A promise settles once, so this reaches only those who were left out.
+    for (const member of group) member.resolve("key_in_use");
+  }
+
+  /** A write that reported failure may have landed. The ids were minted first, so that can be seen. The sweep rings for it. */
+  async #retry(member: Member) {
+    const id = member.events[0]?.id ?? "";
+    const landed = await this.#deps.db.select({ seq: events.seq }).from(events).where(eq(events.id, id)).get();
+    if (landed) member.resolve("committed");
+    else await this.#commit([member]);
+  }
+}
+
+const claimsOf = (members: Member[]) => members.flatMap(({ claim }) => claim ?? []);

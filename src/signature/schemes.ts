@@ -1,0 +1,75 @@
+import { type Bytes, base64, type Encoding, hex, prefixed } from "./bytes.ts";
+import { ed25519, hmacOfBase64, hmacOfText, type Keying } from "./keys.ts";
+
+/** What a signature covers besides the body. `time` is Unix seconds, as the header spells them. */
+export interface Stamp {
+  id: string;
+  time: string;
+}
+
+/** One wire format. Signing and verifying share it, so that the two cannot drift apart. */
+export interface Format {
+  /** The headers that a signed request carries, and the form they take, for error messages. */
+  headers: readonly string[];
+  form: string;
+  keying: Keying;
+  encoding: Encoding;
+  timed: boolean;
+  content(stamp: Stamp, body: string | Uint8Array, endpointId: string): Bytes | Promise<Bytes>;
+  /** Both take or give one value for each of `headers`, in order. */
+  write(stamp: Stamp, signatures: string[]): string[];
+  read(values: string[]): Stamp & { signatures: string[] };
+}
+
+const after = (prefix: string, parts: string[]) =>
+  parts.filter((part) => part.startsWith(prefix)).map((part) => part.slice(prefix.length));
+
+const timestamped = (header: string): Format => ({
+  headers: [header],
+  form: "t=<unix seconds>,v1=<64 hex digits>",
+  keying: hmacOfText,
+  encoding: hex,
+  timed: true,
+  content: ({ time }, body) => prefixed(`${time}.`, body),
+  write: ({ time }, signatures) => [`t=${time},v1=${signatures.join(",v1=")}`],
+  read([value = ""]) {
+    const parts = value.split(",").map((part) => part.trim());
+    // Two times join into text that is no number, and so are refused.
+    return { id: "", time: after("t=", parts).join(), signatures: after("v1=", parts) };
+  },
+});
+
+const bodyOnly = (header: string, prefix: string): Format => ({
+  headers: [header],
+  form: `${prefix}<64 hex digits>`,
+  keying: hmacOfText,
+  encoding: hex,
+  timed: false,
+  content: (_stamp, body) => prefixed("", body),
+  write: (_stamp, [newest]) => [prefix + newest],
+  read: (values) => ({ id: "", time: "", signatures: after(prefix, values) }),
+});
+
+const standard = (version: string, keying: Keying, content: Format["content"]): Format => ({
+  headers: ["webhook-signature", "webhook-timestamp", "webhook-id"],
+  form: `${version},<base64>, with unix seconds in webhook-timestamp`,
+  keying,
+  encoding: base64,
+  timed: true,
+  content,
+  write: ({ id, time }, signatures) => [signatures.map((signature) => `${version},${signature}`).join(" "), time, id],
+  read: ([value = "", time = "", id = ""]) => ({ id, time, signatures: after(`${version},`, value.split(" ")) }),
+});
+
+export const FORMATS = {
+  tm: timestamped("X-TM-Signature"),
+  stripe: timestamped("Stripe-Signature"),
+  standard: standard("v1", hmacOfBase64, ({ id, time }, body) => prefixed(`${id}.${time}.`, body)),
+  "standard-ed25519": standard("v2a", ed25519, async ({ id, time }, body, endpointId) => {
+    return new Uint8Array(await crypto.subtle.digest("SHA-256", prefixed(`${endpointId}.${id}.${time}.`, body)));
+  }),
+  github: bodyOnly("X-Hub-Signature-256", "sha256="),
+  hex: bodyOnly("X-Signature", ""),
+} satisfies Record<string, Format>;
+
+export type Scheme = keyof typeof FORMATS;

@@ -1,0 +1,81 @@
+import { DurableObject } from "cloudflare:workers";
+import { Hono } from "hono";
+import * as z from "zod";
+import { AppsSettings } from "../apps/call.ts";
+import { adminKey } from "../apps/guards.ts";
+import { pruneIdempotencyKeys } from "../apps/idempotency.ts";
+import { appRoutes } from "../apps/routes.ts";
+import { createVault } from "../apps/vault.ts";
+import { OPERATIONAL_EVENTS } from "../contract/events.ts";
+import { runChores } from "../platform/cron.ts";
+import { openDb } from "../platform/db.ts";
+import { HealthSettings } from "../platform/health.ts";
+import { type App, mountApi, serve } from "../platform/http.ts";
+import { monitoring } from "../platform/monitoring.ts";
+import { createPlatform, type Invocation, requestIdOf } from "../platform/platform.ts";
+import { oncePerEnv, parseSettings } from "../platform/settings.ts";
+import { type SenderDeps, SenderSettings } from "../sender/deps.ts";
+import { type Publication, Publisher } from "../sender/publisher.ts";
+import type { QueueMessage } from "../sender/rings.ts";
+
+interface Env {
+  BILLING_DB: D1Database;
+  SLIPS: R2Bucket;
+  WEBHOOKS: Queue<QueueMessage>;
+  PUBLISHER: DurableObjectNamespace<PublisherObject>;
+  COURIER: DurableObjectNamespace<CourierObject>;
+  RATE_LIMIT?: RateLimit;
+}
+
+const Settings = z.object({ ...AppsSettings.shape, ...HealthSettings.shape, ...SenderSettings.shape });
+
+const wiring = oncePerEnv((env: Env) => {
+  const settings = parseSettings(Settings, env);
+  return {
+    settings,
+    db: openDb(env.BILLING_DB),
+    vault: createVault(settings.ENCRYPTION_KEY),
+    builtInEvents: { ...OPERATIONAL_EVENTS },
+    queue: env.WEBHOOKS,
+    courier: ({ endpoint, shard }) => env.COURIER.getByName(`${endpoint}/${shard}`),
+    publisher: (appId) => env.PUBLISHER.getByName(appId),
+  } satisfies Partial<SenderDeps>;
+});
+
+function makeDeps(env: Env, invocation: Invocation, requestId?: string): SenderDeps {
+  const wired = wiring(env);
+  return { ...wired, ...createPlatform(wired.db, invocation, requestId) };
+}
+
+const health = monitoring<SenderDeps>({
+  worker: "billing",
+  probes: [],
+  gauges: async () => [],
+  guard: adminKey(),
+  prefix: "/v1",
+});
+
+const app: App<SenderDeps> = new Hono();
+mountApi(app, { title: "Doorbell billing", description: "Subscription billing and signed webhooks." }, [
+  ...appRoutes,
+  ...health.routes,
+]);
+
+export default {
+  fetch: (request, env, ctx) => serve(app, request, (id) => makeDeps(env, ctx, id), env.RATE_LIMIT),
+  queue: () => {},
+  scheduled: (_controller, env, ctx) =>
+    runChores(makeDeps(env, ctx, requestIdOf()), { pruneIdempotencyKeys, checkHealth: health.check }),
+} satisfies ExportedHandler<Env, QueueMessage>;
+
+export class PublisherObject extends DurableObject<Env> {
+  readonly #publisher = new Publisher(makeDeps(this.env, this.ctx));
+
+  publish(publication: Publication) {
+    return this.#publisher.publish(publication);
+  }
+}
+
+export class CourierObject extends DurableObject<Env> {
+  async ring() {}
+}

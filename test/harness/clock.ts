@@ -1,0 +1,61 @@
+import { runDurableObjectAlarm } from "cloudflare:test";
+
+// The clock runs at normal speed and can jump forward. A jump fires the alarms and delayed queue messages
+// that it passes, so code under test needs no knowledge of it.
+
+const realNow = Date.now;
+let offset = 0;
+Date.now = () => realNow() + offset;
+
+/** By Durable Object id: `{ at, namespace }`. */
+const alarms = new Map();
+/** Queue messages that are still waiting out their delay: `{ at, body, delaySeconds, deliver }`. */
+export const delayedMessages = [];
+
+export function resetClock() {
+  offset = 0;
+  alarms.clear();
+  delayedMessages.length = 0;
+}
+
+/** Puts a Durable Object's alarm on this clock. */
+export function trackAlarm(ctx, namespace) {
+  const { storage } = ctx;
+  const id = ctx.id.toString();
+  const [setAlarm, getAlarm, deleteAlarm] = [storage.setAlarm, storage.getAlarm, storage.deleteAlarm].map((method) =>
+    method.bind(storage),
+  );
+  storage.setAlarm = (at, options) => {
+    alarms.set(id, { at: Number(at), namespace });
+    return setAlarm(Math.max(Number(at) - offset, 1), options);
+  };
+  storage.getAlarm = async () => (await getAlarm()) && (alarms.get(id)?.at ?? Date.now());
+  storage.deleteAlarm = () => {
+    alarms.delete(id);
+    return deleteAlarm();
+  };
+}
+
+/** The real queue, with its delays on this clock: a delayed message is sent only by `advance`. */
+export const onClock = (queue) => ({
+  async send(body, { delaySeconds = 0 } = {}) {
+    if (delaySeconds === 0) return void (await queue.send(body));
+    delayedMessages.push({ at: Date.now() + delaySeconds * 1000, body, delaySeconds, deliver: () => queue.send(body) });
+  },
+});
+
+export async function advance(ms) {
+  offset += ms;
+  for (const message of delayedMessages.filter(({ at }) => at <= Date.now())) {
+    delayedMessages.splice(delayedMessages.indexOf(message), 1);
+    await message.deliver();
+  }
+  for (const [id, { at, namespace }] of [...alarms]) {
+    if (at > Date.now()) continue;
+    alarms.delete(id);
+    await runDurableObjectAlarm(namespace.get(namespace.idFromString(id)));
+  }
+}
+
+/** Jumps to an RFC 3339 time or a number of milliseconds. */
+export const advanceTo = (time) => advance(new Date(time).getTime() - Date.now());

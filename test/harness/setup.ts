@@ -1,0 +1,27 @@
+import { applyD1Migrations, reset } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { beforeEach, onTestFailed } from "vitest";
+import { forgetKeys } from "../../src/apps/authenticate.ts";
+import { resetClock } from "./clock.ts";
+import { abandonDeferred } from "./deferred.ts";
+import { resetEnvs } from "./env.ts";
+import { logs } from "./logs.ts";
+import { resetNetwork } from "./network.ts";
+
+// Every test starts on empty stores with the real migrations, default settings and the real time.
+beforeEach(async () => {
+  await abandonDeferred();
+  await reset();
+  await applyD1Migrations(env.BILLING_DB, env.MIGRATIONS.billing);
+  await applyD1Migrations(env.ESTATE_DB, env.MIGRATIONS.estate);
+  resetClock();
+  resetEnvs();
+  resetNetwork();
+  forgetKeys();
+  logs.length = 0;
+  onTestFailed(() => {
+    const faults = logs.filter(({ level }) => level === "error" || level === "warn").slice(0, 8);
+    if (faults.length > 0)
+      console.log(`Logged during the test:\n${faults.map((line) => JSON.stringify(line)).join("\n")}`);
+  });
+});
