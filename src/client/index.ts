@@ -1,0 +1,216 @@
+import * as z from "zod";
+import * as api from "../contract/index.ts";
+import {
+  type ClientOptions,
+  createTransport,
+  DoorbellError,
+  isSuccess,
+  type RequestOptions as Options,
+  parsed,
+  type Reader,
+} from "./transport.ts";
+
+export {
+  type CallOptions,
+  type ClientOptions,
+  DoorbellError,
+  type FailureKind,
+  type RequestOptions,
+} from "./transport.ts";
+
+type In<Schema extends z.ZodType> = z.input<Schema>;
+/** A null `after` is the start, so a `next_cursor` can be passed as it is. */
+type Query<Parsed> = { [Key in keyof Parsed]?: Parsed[Key] | null };
+type AdminQuery<Parsed> = Query<Parsed & api.AdminFilters>;
+
+const json =
+  <Schema extends z.ZodType>(schema: Schema): Reader<z.output<Schema>> =>
+  ({ status, text }) =>
+    isSuccess(status) ? parsed(schema, text) : undefined;
+
+/** Fills `{}` in a path. A URL would resolve `..` and `.`, even escaped, and so call some other route. */
+function fill(path: string, id: string): string {
+  if (/^\.{0,2}$/.test(id)) throw new DoorbellError("aborted", `"${id}" cannot be an id.`);
+  return path.replace("{}", encodeURIComponent(id));
+}
+
+function withQuery(path: string, query: object = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+  return given.length === 0 ? path : `${path}?${new URLSearchParams(given.map(([key, value]) => [key, `${value}`]))}`;
+}
+
+/** Every item of a list, page by page: `for await (const plan of paginate(client.plans.list))`. */
+export async function* paginate<Item>(list: (page: { after?: string; limit: number }) => Promise<api.Page<Item>>) {
+  let after: string | undefined;
+  do {
+    const page = await list({ after, limit: api.MAX_PAGE_SIZE });
+    yield* page.data;
+    after = page.next_cursor ?? undefined;
+  } while (after);
+}
+
+const EventId = z.object({ event_id: z.string() });
+
+/** A client of the billing Worker. Each method takes options last, and throws only `DoorbellError`. */
+export function createClient(clientOptions: ClientOptions) {
+  const request = createTransport(clientOptions);
+
+  // Each of these makes a method. Those that end in `Of` take an id first, for the `{}` in the path.
+  const list =
+    <Filters extends object = Query<api.PageQuery>>() =>
+    <Item extends z.ZodType>(path: string, item: Item) => {
+      const read = json(api.Page(item));
+      return (query?: Filters, options?: Options) => request("GET", withQuery(path, query), undefined, read, options);
+    };
+  const listOf =
+    <Filters extends object = Query<api.PageQuery>>() =>
+    <Item extends z.ZodType>(path: string, item: Item) =>
+    async (id: string, query?: Filters, options?: Options) =>
+      list<Filters>()(fill(path, id), item)(query, options);
+  const send =
+    <Body>(method = "POST") =>
+    <Result extends z.ZodType>(path: string, result: Result) =>
+    (body: Body, options?: Options) =>
+      request(method, path, body, json(result), options);
+  const sendOf =
+    <Body>(method = "POST") =>
+    <Result extends z.ZodType>(path: string, result: Result) =>
+    async (id: string, ...[body, options]: object extends Body ? [Body?, Options?] : [Body, Options?]) =>
+      request(method, fill(path, id), body, json(result), options);
+  const readOf =
+    <Result>(method: string, path: string, read: Reader<Result>) =>
+    async (id: string, options?: Options) =>
+      request(method, fill(path, id), undefined, read, options);
+  const getOf = <Result extends z.ZodType>(path: string, result: Result) => readOf("GET", path, json(result));
+  const postOf = <Result extends z.ZodType>(path: string, result: Result) => readOf("POST", path, json(result));
+  const get =
+    <Result>(path: string, read: Reader<Result>) =>
+    (options?: Options) =>
+      request("GET", path, undefined, read, options);
+
+  const readCreated: Reader<api.Customer & { created: boolean }> = (answer) => {
+    const customer = json(api.Customer)(answer);
+    return customer && { ...customer, created: answer.status === 201 };
+  };
+  type WithReason = In<typeof api.WithReason>;
+
+  return {
+    /** The app that this key acts as. */
+    app: get("/v1/app", json(api.App)),
+    entitlement: getOf("/v1/customers/{}/entitlement", api.Entitlement),
+    /** Admin. An unhealthy report is a result, and not an error. */
+    health: get("/v1/health", ({ text }) => parsed(api.HealthReport, text)),
+
+    plans: {
+      list: list()("/v1/plans", api.Plan),
+      get: getOf("/v1/plans/{}", api.Plan),
+      create: send<In<typeof api.NewPlan>>()("/v1/plans", api.Plan),
+      update: sendOf<In<typeof api.PlanChanges>>("PATCH")("/v1/plans/{}", api.Plan),
+    },
+    /** By `external_ref`. */
+    customers: {
+      /** `created` is false where the customer was there already, and nothing changed. */
+      create: (body: In<typeof api.NewCustomer>, options?: Options) =>
+        request("POST", "/v1/customers", body, readCreated, options),
+      list: list<Query<api.CustomerQuery>>()("/v1/customers", api.Customer),
+      get: getOf("/v1/customers/{}", api.Customer),
+      update: sendOf<In<typeof api.CustomerChanges>>("PATCH")("/v1/customers/{}", api.Customer),
+      invoices: listOf<Query<api.InvoiceQuery>>()("/v1/customers/{}/invoices", api.Invoice),
+      payments: listOf()("/v1/customers/{}/payments", api.Payment),
+      slips: listOf<Query<api.SlipQuery>>()("/v1/customers/{}/slips", api.Slip),
+      paymentInstructions: getOf("/v1/customers/{}/payment-instructions", api.PaymentInstructions),
+      setClock: sendOf<In<typeof api.ClockMove>>()("/v1/customers/{}/clock", api.Customer),
+    },
+    /** Admin: any app's customer, by its id. */
+    accounts: {
+      get: getOf("/v1/accounts/{}", api.Customer),
+      audit: listOf()("/v1/accounts/{}/audit", api.AccountChange),
+      grantAccess: sendOf<In<typeof api.TemporaryAccess>>()("/v1/accounts/{}/grant-access", api.Customer),
+      endAccess: postOf("/v1/accounts/{}/end-access", api.Customer),
+    },
+    subscriptions: {
+      /** Takes the customer's `external_ref`. The rest take the subscription's id. */
+      create: sendOf<In<typeof api.NewSubscription>>()("/v1/customers/{}/subscriptions", api.Subscription),
+      get: getOf("/v1/subscriptions/{}", api.Subscription),
+      cancel: sendOf<In<typeof api.Cancellation>>()("/v1/subscriptions/{}/cancel", api.Subscription),
+      undoCancel: postOf("/v1/subscriptions/{}/undo-cancel", api.Subscription),
+      changePlan: sendOf<In<typeof api.NewSubscription>>()("/v1/subscriptions/{}/change-plan", api.Subscription),
+    },
+    invoices: {
+      get: getOf("/v1/invoices/{}", api.Invoice),
+      list: list<AdminQuery<api.InvoiceQuery>>()("/v1/invoices", api.Invoice),
+      void: sendOf<WithReason>()("/v1/invoices/{}/void", api.Invoice),
+      writeOff: sendOf<WithReason>()("/v1/invoices/{}/write-off", api.Invoice),
+      credit: sendOf<In<typeof api.NewCreditNote>>()("/v1/invoices/{}/credit-notes", api.Invoice),
+      extend: sendOf<In<typeof api.DueDateChange>>()("/v1/invoices/{}/extend", api.Invoice),
+    },
+    payments: {
+      create: send<In<typeof api.NewPayment>>()("/v1/payments", api.Payment),
+      list: list<AdminQuery<api.PageQuery>>()("/v1/payments", api.Payment),
+      reverse: sendOf<WithReason>()("/v1/payments/{}/reverse", api.Payment),
+    },
+    slips: {
+      async upload(externalRef: string, { file, amount }: { file: Blob; amount: number }, options?: Options) {
+        const form = new FormData();
+        form.set("file", file, "slip");
+        form.set("amount", String(amount));
+        return request("POST", fill("/v1/customers/{}/slips", externalRef), form, json(api.Slip), options);
+      },
+      /** With `status: "pending"`, the review queue: blocked customers first. */
+      list: list<AdminQuery<api.SlipQuery>>()("/v1/slips", api.SlipForReview),
+      get: getOf("/v1/slips/{}", api.SlipForReview),
+      file: readOf("GET", "/v1/slips/{}/file", ({ status, bytes, type }) =>
+        isSuccess(status) ? new Blob([bytes], { type: type ?? "" }) : undefined,
+      ),
+      preview: sendOf<Partial<api.Transfer>>()("/v1/slips/{}/preview", api.ApprovalPreview),
+      approve: sendOf<api.Transfer>()("/v1/slips/{}/approve", api.Slip),
+      reject: sendOf<WithReason>()("/v1/slips/{}/reject", api.Slip),
+    },
+    reports: {
+      /** Who is blocked now, or will be within `days` if nothing is paid. */
+      blocked: list<Query<api.BlockedQuery>>()("/v1/reports/blocked", api.Customer),
+      summary: get("/v1/reports/summary", json(api.BillingSummary)),
+    },
+
+    apps: {
+      create: send<In<typeof api.NewApp>>()("/v1/apps", api.AppWithKey),
+      list: list()("/v1/apps", api.App),
+      get: getOf("/v1/apps/{}", api.App),
+      update: sendOf<In<typeof api.AppChanges>>("PATCH")("/v1/apps/{}", api.App),
+    },
+    keys: {
+      create: send<In<typeof api.NewKey>>()("/v1/keys", api.IssuedKey),
+      list: list<Query<api.PageQuery & { app_id: string }>>()("/v1/keys", api.ApiKey),
+      rotate: sendOf<In<typeof api.KeyRotation>>()("/v1/keys/{}/rotate", api.IssuedKey),
+      revoke: postOf("/v1/keys/{}/revoke", api.ApiKey),
+    },
+    events: {
+      publish: send<api.NewEvent>()("/v1/events", EventId),
+      publishBatch: send<In<typeof api.NewEvents>>()("/v1/events/batch", z.object({ event_ids: z.array(z.string()) })),
+      list: list<Query<api.EventQuery>>()("/v1/events", api.WebhookEvent),
+      get: getOf("/v1/events/{}", api.WebhookEvent),
+      /** The exact body that is delivered. Parsing, as `list` and `get` do, rounds large integers. */
+      text: readOf("GET", "/v1/events/{}", (answer) => json(api.WebhookEvent)(answer) && answer.text),
+      replay: sendOf<{ endpoint_id: string }>()("/v1/events/{}/replay", api.Delivery),
+    },
+    endpoints: {
+      create: send<In<typeof api.NewEndpoint>>()("/v1/endpoints", api.EndpointWithSecret),
+      list: list()("/v1/endpoints", api.Endpoint),
+      get: getOf("/v1/endpoints/{}", api.Endpoint),
+      update: sendOf<In<typeof api.EndpointChanges>>("PATCH")("/v1/endpoints/{}", api.Endpoint),
+      delete: readOf("DELETE", "/v1/endpoints/{}", json(z.object({ id: z.string() }))),
+      secret: getOf("/v1/endpoints/{}/secret", api.EndpointSecret),
+      rotateSecret: sendOf<In<typeof api.SecretRotation>>()("/v1/endpoints/{}/rotate-secret", api.EndpointSecret),
+      disable: postOf("/v1/endpoints/{}/disable", api.Endpoint),
+      enable: postOf("/v1/endpoints/{}/enable", api.Endpoint),
+      test: sendOf<{ type?: string }>()("/v1/endpoints/{}/test", EventId),
+      recover: sendOf<In<typeof api.Recovery>>()("/v1/endpoints/{}/recover", api.Recovered),
+    },
+    deliveries: {
+      list: list<Query<api.DeliveryQuery>>()("/v1/deliveries", api.Delivery),
+      retry: postOf("/v1/deliveries/{}/retry", api.Delivery),
+    },
+  };
+}
+
+export type Client = ReturnType<typeof createClient>;

@@ -1,0 +1,104 @@
+import * as z from "zod";
+import { CalendarDate, ExternalRef, PageQuery, Text, Timestamp } from "./common.ts";
+import { BillingStatus } from "./entitlement.ts";
+import { Currency, Money } from "./money.ts";
+import { PlanCode } from "./plans.ts";
+
+export const Reason = Text(500).meta({ description: "Why. The audit trail keeps it." });
+export const WithReason = z.strictObject({ reason: Reason });
+
+export const NewSubscription = z.strictObject({ plan: PlanCode });
+export const Cancellation = z.strictObject({ at_period_end: z.boolean().default(true) });
+
+export const Subscription = z
+  .object({
+    id: z.string(),
+    customer_id: z.string(),
+    status: BillingStatus,
+    plan: z.string(),
+    next_plan: z.string().nullable().meta({ description: "A downgrade that waits for the period's end." }),
+    trial_end: CalendarDate.nullable().meta({ description: "The first day after the trial." }),
+    period_start: CalendarDate,
+    period_end: CalendarDate.meta({ description: "Exclusive." }),
+    anchor_day: z.int().meta({ description: "The day of the month that periods start on, where the month has it." }),
+    cancel_at_period_end: z.boolean(),
+    canceled_at: Timestamp.nullable(),
+    created_at: Timestamp,
+  })
+  .meta({ id: "Subscription" });
+export type Subscription = z.infer<typeof Subscription>;
+
+const details = {
+  name: Text(200),
+  email: z.email().max(254).nullable(),
+  address: Text(500).nullable(),
+  tax_number: Text(50).nullable(),
+};
+
+export const CustomerChanges = z.strictObject(details).partial();
+export const NewCustomer = CustomerChanges.extend({
+  external_ref: ExternalRef,
+  name: details.name,
+  currency: Currency.optional().meta({ description: "By default, that of the first plan." }),
+  plan: PlanCode.optional().meta({ description: "Subscribes the customer in the same commit." }),
+  paid_through: CalendarDate.optional().meta({
+    description: "For a backfill: the last day already paid for. There is no trial, and no past day is billed.",
+  }),
+}).refine(({ plan, paid_through }) => plan || !paid_through, {
+  path: ["plan"],
+  error: "Is required with paid_through",
+});
+
+export const TemporaryAccess = z.strictObject({ until: Timestamp, reason: Reason });
+
+export const Customer = z
+  .object({
+    id: z.string(),
+    app_id: z.string(),
+    external_ref: z.string(),
+    name: z.string(),
+    email: z.string().nullable(),
+    address: z.string().nullable(),
+    tax_number: z.string().nullable(),
+    currency: z.string().nullable().meta({ description: "Null until the first subscription, slip or payment." }),
+    status: BillingStatus,
+    allowed: z.boolean(),
+    blocks_at: Timestamp.nullable().meta({ description: "When writes stopped, or will if nothing more is paid." }),
+    balance: Money.meta({ description: "Owed on open invoices, in minor units." }),
+    credit: Money.meta({ description: "Received and not yet applied, in minor units." }),
+    slips_waiting: z.int(),
+    subscription: Subscription.nullable().meta({ description: "The latest one." }),
+    temporary_access: z.object(TemporaryAccess.shape).nullable(),
+    clock: Timestamp.nullable().meta({ description: "Where the test clock stands, if it was stopped." }),
+    created_at: Timestamp,
+  })
+  .meta({ id: "Customer" });
+export type Customer = z.infer<typeof Customer>;
+
+export const CustomerQuery = PageQuery.extend({
+  search: Text(200).optional().meta({
+    description: "The start of an id, an `external_ref` or any word of the name. Matches come in alphabetical order.",
+  }),
+  app_id: z.string().max(100).optional().meta({ description: "For an admin key, which otherwise sees every app." }),
+});
+export type CustomerQuery = z.infer<typeof CustomerQuery>;
+
+export const BlockedQuery = PageQuery.omit({ order: true }).extend({
+  days: z.coerce.number().int().min(0).max(365).default(14).meta({ description: "How far ahead to look." }),
+});
+export type BlockedQuery = z.infer<typeof BlockedQuery>;
+
+export const ClockMove = z.strictObject({ now: Timestamp });
+
+export const AccountChange = z
+  .object({
+    version: z.int(),
+    at: Timestamp.meta({ description: "By the customer's clock." }),
+    actor: z.string().meta({ description: "The key's kind and name, or `schedule` where time alone did it." }),
+    action: z.string(),
+    subject: z.string().nullable(),
+    reason: z.string().nullable(),
+    events: z.array(z.string()).meta({ description: "The types of event that it published." }),
+  })
+  .meta({ id: "AccountChange" });
+export type AccountChange = z.infer<typeof AccountChange>;

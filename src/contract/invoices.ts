@@ -1,0 +1,82 @@
+import * as z from "zod";
+import { CalendarDate, PageQuery, Timestamp } from "./common.ts";
+import { Reason } from "./customers.ts";
+import { Amount, Money } from "./money.ts";
+
+export const InvoiceKind = z.enum(["subscription", "fine"]);
+export const InvoiceStatus = z.enum(["open", "paid", "void", "uncollectible"]);
+
+export const Party = z
+  .object({ name: z.string().nullable(), address: z.string().nullable(), tax_number: z.string().nullable() })
+  .meta({ id: "Party" });
+export type Party = z.infer<typeof Party>;
+
+export const InvoiceLine = z.object({
+  kind: z.enum(["plan", "unused_time", "remaining_time", "fine", "tax"]),
+  description: z.string(),
+  amount: Money,
+});
+export type InvoiceLine = z.infer<typeof InvoiceLine>;
+
+export const CreditNote = z.object({
+  id: z.string(),
+  amount: Money.meta({ description: "Tax included." }),
+  tax: Money,
+  reason: z.string(),
+  issued_on: CalendarDate,
+});
+export type CreditNote = z.infer<typeof CreditNote>;
+
+export const Invoice = z
+  .object({
+    id: z.string(),
+    number: z.int().meta({ description: "Counts from 1 in each app, without gaps." }),
+    app_id: z.string(),
+    customer_id: z.string(),
+    external_ref: z.string(),
+    subscription_id: z.string(),
+    kind: InvoiceKind,
+    fine_for: z.string().nullable().meta({ description: "The invoice whose lateness this fine is for." }),
+    status: InvoiceStatus,
+    currency: z.string(),
+    lines: z.array(InvoiceLine).meta({ description: "They add up to `total`, tax lines included." }),
+    net: Money,
+    tax: Money,
+    total: Money,
+    paid: Money,
+    credited: Money,
+    written_off: Money,
+    balance: Money.meta({ description: "Still owed. It is 0 unless the invoice is open." }),
+    payments: z.array(z.object({ payment_id: z.string(), amount: Money })),
+    credit_notes: z.array(CreditNote),
+    period_start: CalendarDate.nullable().meta({ description: "Null for a fine." }),
+    period_end: CalendarDate.nullable().meta({ description: "Exclusive." }),
+    issued_on: CalendarDate,
+    due_on: CalendarDate,
+    seller: Party,
+    buyer: Party,
+    created_at: Timestamp,
+  })
+  .meta({ id: "Invoice" });
+export type Invoice = z.infer<typeof Invoice>;
+
+export const InvoiceQuery = PageQuery.extend({ status: InvoiceStatus.optional() });
+export type InvoiceQuery = z.infer<typeof InvoiceQuery>;
+
+/** The filters of an admin's lists, which otherwise span every app. */
+export const AdminFilters = z.object({
+  app_id: z.string().max(100).optional(),
+  customer_id: z.string().max(100).optional(),
+});
+export type AdminFilters = z.infer<typeof AdminFilters>;
+
+export const NewCreditNote = z.strictObject({ amount: Amount, reason: Reason });
+export const DueDateChange = z.strictObject({ due_on: CalendarDate, reason: Reason });
+
+export const BillingSummary = z
+  .object({
+    outstanding: z.array(z.object({ currency: z.string(), sandbox: z.boolean(), amount: Money })),
+    slips_waiting: z.int(),
+  })
+  .meta({ id: "BillingSummary" });
+export type BillingSummary = z.infer<typeof BillingSummary>;
