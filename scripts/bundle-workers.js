@@ -1,0 +1,57 @@
+// Writes dist/workers/<name>.json: all that Miniflare needs to run a Worker, taken from its wrangler file.
+// `doorbell start` reads only these, so the installed package needs neither wrangler nor a bundler.
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+import { unstable_getMiniflareWorkerOptions, unstable_readConfig, unstable_splitSqlQuery } from "wrangler";
+
+const CONFIGS = { billing: "wrangler.toml", estate: "wrangler.estate.toml" };
+const BINDINGS = ["d1Databases", "kvNamespaces", "r2Buckets", "durableObjects", "queueProducers"];
+const OPTIONS = ["compatibilityDate", "compatibilityFlags", "queueConsumers", ...BINDINGS];
+
+const read = (path) => readFileSync(path, "utf8");
+
+/** Settings are the upper-case keys of the schemas in a Worker's own source, so no second list is kept. */
+function settingNames(files, options) {
+  const bindings = [...BINDINGS, "ratelimits"].flatMap((kind) => Object.keys(options[kind]));
+  const keys = files.flatMap((file) => read(file).match(/(?<=^ +|[{,] )[A-Z][A-Z\d_]+(?=:)/gm) ?? []);
+  return [...new Set(keys)].filter((key) => !bindings.includes(key)).sort();
+}
+
+function readMigrations(folder) {
+  const names = readdirSync(folder).filter((name) => name.endsWith(".sql"));
+  return names.sort().map((name) => ({ name, statements: unstable_splitSqlQuery(read(`${folder}/${name}`)) }));
+}
+
+async function bundle(file) {
+  const config = unstable_readConfig({ config: file });
+  const { workerOptions } = unstable_getMiniflareWorkerOptions(config);
+  const texts = workerOptions.modulesRules.flatMap(({ type, include }) => (type === "Text" ? include : []));
+  const { outputFiles, metafile } = await build({
+    entryPoints: [config.main],
+    bundle: true,
+    format: "esm",
+    target: "es2024",
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:*", "node:*"],
+    loader: Object.fromEntries(texts.map((glob) => [glob.slice(glob.lastIndexOf(".")), "text"])),
+    metafile: true,
+    write: false,
+  });
+  const sources = Object.keys(metafile.inputs).filter((path) => path.startsWith("src/"));
+  const [database] = config.d1_databases;
+  return {
+    options: Object.fromEntries(OPTIONS.map((name) => [name, workerOptions[name]])),
+    settings: settingNames(sources, workerOptions),
+    database: database.binding,
+    migrations: readMigrations(database.migrations_dir),
+    script: outputFiles[0].text,
+  };
+}
+
+mkdirSync("dist/workers", { recursive: true });
+for (const [name, file] of Object.entries(CONFIGS)) {
+  // Another start may be reading the file just now, so it is replaced whole.
+  const draft = `dist/workers/${name}.${process.pid}`;
+  writeFileSync(draft, JSON.stringify(await bundle(file)));
+  renameSync(draft, `dist/workers/${name}.json`);
+}

@@ -1,0 +1,150 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { misuse } from "../failure.ts";
+import { writeState } from "../files.ts";
+import { tryLock, waitForLock } from "./lock.ts";
+import { loadSecrets, readWiring, STANDARD_PLAN, seed, type Wiring } from "./seed.ts";
+import { type Environment, readLocalSettings, requireFreePort, urlOf, WORKERS, type WorkerName } from "./settings.ts";
+import { type LocalWorker, startWorker } from "./worker.ts";
+
+/** The Workers' own defaults are the safe ones for a deployment. */
+const LOCAL_DEFAULTS = { ALLOW_PRIVATE_URLS: "true", BILLING_MODE: "enforce", DEFAULT_PLAN: STANDARD_PLAN.code };
+
+/** The contents of local.json. */
+export interface Local {
+  billing_url: string;
+  estate_url: string;
+  admin_key: string;
+  app_key: string;
+  ops_key: string;
+  sources: Record<string, string>;
+}
+
+export interface PairOptions {
+  /** Settings, by their names in the process environment. A port of `0` is any free one. */
+  env: Environment;
+  /** Both by default. */
+  workers?: readonly WorkerName[];
+  /** Gets each line that a Worker logs. */
+  onLog?: (line: string, worker: WorkerName) => void;
+  /** Runs once the Workers answer, before local.json says so. */
+  prepare?: (local: Local, stateDir: string) => Promise<void>;
+}
+
+export interface Pair {
+  local: Local;
+  stateDir: string;
+  /** Fires a Worker's cron now, and resolves when it has finished. */
+  cron(worker: WorkerName): Promise<void>;
+  /** Kills one Worker, or all that are running, with SIGKILL. Their state stays. */
+  stop(worker?: WorkerName): Promise<void>;
+  /** Starts a stopped Worker again on the same port and state, with any changes to its settings. */
+  start(worker: WorkerName, changes?: Environment): Promise<void>;
+}
+
+function describe(settings: Environment, wiring: Wiring, ports: Record<WorkerName, number>): Local {
+  const sources = Object.entries(settings).flatMap(([name, secrets]) => {
+    const source = /^WEBHOOK_SECRET_(.+)/.exec(name)?.[1];
+    return source && secrets ? [[source.toLowerCase(), secrets.split(",")[0]?.trim()]] : [];
+  });
+  return {
+    billing_url: urlOf(ports.billing),
+    estate_url: urlOf(ports.estate),
+    admin_key: settings.ADMIN_KEY ?? "",
+    app_key: wiring.app_key,
+    ops_key: settings.OPS_KEY ?? "",
+    sources: Object.fromEntries(sources),
+  };
+}
+
+/** Runs the Workers on 127.0.0.1, migrated, seeded and wired together, and writes local.json once they answer. */
+export async function startPair({ env, workers = WORKERS, onLog = () => {}, prepare }: PairOptions): Promise<Pair> {
+  const { ports, stateDir, cronIntervalMs } = await readLocalSettings(env);
+  const running = new Map<WorkerName, LocalWorker>();
+  let settings: Environment;
+
+  const launch = (name: WorkerName, port: number, changes?: Environment) =>
+    startWorker({ name, port, stateDir, settings: { ...settings, ...changes }, onLog: (line) => onLog(line, name) });
+
+  /** Billing is seeded on a port of its own, so that it works for the estate alone and whatever the URL guard says. */
+  async function wire(): Promise<Wiring> {
+    const receiver = `${urlOf(ports.estate)}/webhooks/billing`;
+    const known = readWiring(stateDir);
+    if (known?.endpoint.url === receiver) return known;
+    const seedAt = (url: string) => seed(stateDir, url, settings.ADMIN_KEY ?? "", receiver);
+    const release = tryLock(stateDir, "billing");
+    if (!release) return seedAt(urlOf(ports.billing));
+    try {
+      const billing = await launch("billing", 0, { ALLOW_PRIVATE_URLS: "true" });
+      return await seedAt(billing.url).finally(billing.stop);
+    } finally {
+      release();
+    }
+  }
+
+  function claim(name: WorkerName) {
+    const release = tryLock(stateDir, name);
+    if (release) return release;
+    throw misuse(`The ${name} Worker is already running on ${stateDir}. Stop it, or set STATE_DIR to another folder.`);
+  }
+
+  async function start(name: WorkerName, changes?: Environment) {
+    await requireFreePort(name, ports[name]);
+    const release = claim(name);
+    const worker = await launch(name, ports[name], changes).catch((error) => {
+      release();
+      throw error;
+    });
+    let timer: NodeJS.Timeout | undefined;
+    let stopped = false;
+    const tick = async () => {
+      const due = Date.now() + cronIntervalMs;
+      await worker.cron().catch((error) => {
+        if (!stopped) onLog(JSON.stringify({ name: "cron.not_fired", level: "error", error: String(error) }), name);
+      });
+      if (!stopped) timer = setTimeout(tick, Math.max(0, due - Date.now()));
+    };
+    const stop = () => {
+      stopped = true;
+      clearTimeout(timer);
+      return worker.stop().finally(release);
+    };
+    running.set(name, { ...worker, stop });
+    void tick();
+  }
+
+  async function stop(only?: WorkerName) {
+    for (const [name, worker] of [...running].reverse()) {
+      if (only && name !== only) continue;
+      running.delete(name);
+      await worker.stop();
+    }
+  }
+
+  try {
+    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw misuse(`STATE_DIR must be a folder that can be written. ${(error as Error).message}`);
+  }
+  // Two starts on one state take turns, so that only one of them makes the secrets and the seed.
+  const endTurn = await waitForLock(stateDir, "start");
+  try {
+    for (const name of workers) {
+      await requireFreePort(name, ports[name]);
+      claim(name)();
+    }
+    settings = { ...LOCAL_DEFAULTS, ...loadSecrets(stateDir), BILLING_URL: urlOf(ports.billing), ...env };
+    const wiring = await wire();
+    settings = { BILLING_API_KEY: wiring.app_key, WEBHOOK_SECRET_BILLING: wiring.endpoint.secret, ...settings };
+    for (const name of workers) await start(name);
+    const local = describe(settings, wiring, ports);
+    await prepare?.(local, stateDir);
+    writeState(join(stateDir, "local.json"), local);
+    return { local, stateDir, start, stop, cron: async (name) => running.get(name)?.cron() };
+  } catch (error) {
+    await stop();
+    throw error;
+  } finally {
+    endTurn();
+  }
+}
