@@ -85,7 +85,7 @@ CREATE TABLE `deliveries` (
 	`rung` integer DEFAULT 0 NOT NULL,
 	`next_retry_at` integer,
 	`extra_attempts` integer DEFAULT 0 NOT NULL,
-	`caught_up` integer DEFAULT false NOT NULL,
+	`suspected_at` integer,
 	`due_at` integer
 );
 --> statement-breakpoint
@@ -111,7 +111,8 @@ CREATE TABLE `endpoints` (
 	`failing_since` integer,
 	`failing_reported` integer DEFAULT false NOT NULL,
 	`paused_until` integer,
-	`catching_up` integer DEFAULT false NOT NULL,
+	`catch_up_before` integer,
+	`version` integer DEFAULT 0 NOT NULL,
 	`created_at` integer NOT NULL,
 	`deleted_at` integer,
 	FOREIGN KEY (`app_id`) REFERENCES `apps`(`id`) ON UPDATE no action ON DELETE no action

@@ -191,7 +191,7 @@ export function createClient(clientOptions: ClientOptions) {
       get: getOf("/v1/events/{}", api.WebhookEvent),
       /** The exact body that is delivered. Parsing, as `list` and `get` do, rounds large integers. */
       text: readOf("GET", "/v1/events/{}", (answer) => json(api.WebhookEvent)(answer) && answer.text),
-      replay: sendOf<{ endpoint_id: string }>()("/v1/events/{}/replay", api.Delivery),
+      replay: sendOf<{ endpoint_id: string }>()("/v1/events/{}/replay", api.Queued),
     },
     endpoints: {
       create: send<In<typeof api.NewEndpoint>>()("/v1/endpoints", api.EndpointWithSecret),
@@ -203,7 +203,7 @@ export function createClient(clientOptions: ClientOptions) {
       rotateSecret: sendOf<In<typeof api.SecretRotation>>()("/v1/endpoints/{}/rotate-secret", api.EndpointSecret),
       disable: postOf("/v1/endpoints/{}/disable", api.Endpoint),
       enable: postOf("/v1/endpoints/{}/enable", api.Endpoint),
-      test: sendOf<{ type?: string }>()("/v1/endpoints/{}/test", EventId),
+      test: postOf("/v1/endpoints/{}/test", api.Queued),
       recover: sendOf<In<typeof api.Recovery>>()("/v1/endpoints/{}/recover", api.Recovered),
     },
     deliveries: {

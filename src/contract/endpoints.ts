@@ -137,3 +137,6 @@ export const Recovered = z.object({
   recovered: z.int().meta({ description: "Deliveries made by this call." }),
   next_cursor: z.string().nullable().meta({ description: "Call again with this as `after`, until it is null." }),
 });
+
+/** A delivery that was just asked for. Follow it with `GET /v1/deliveries?event_id=&endpoint_id=`. */
+export const Queued = z.object({ event_id: z.string(), endpoint_id: z.string() });

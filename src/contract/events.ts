@@ -50,7 +50,7 @@ export type EventQuery = z.infer<typeof EventQuery>;
 export const EventTypeDefinition = z.strictObject({
   description: Text(500),
   schema: z.record(z.string(), z.unknown()).nullable().default(null).meta({ description: "A JSON Schema of `data`." }),
-  example: z.unknown().default(null).meta({ description: "The `data` of a test event of this type." }),
+  example: z.unknown().default(null).meta({ description: "An example of `data`." }),
 });
 
 export const CatalogueEntry = z
@@ -82,7 +82,7 @@ export const OPERATIONAL_EVENTS = {
     { endpoint_id, delivery_id: "dlv_42", event_id: "evt_01JGFJJZ00000000000000000B", response_code: 500 },
   ),
   "doorbell.endpoint.failing": builtInEvent(
-    "A retry failed, and nothing has succeeded at this endpoint for as long as the ladder's first rung.",
+    "An endpoint has had nothing but failures for as long as the ladder's first rung.",
     AboutEndpoint.extend({ failing_since: Timestamp }),
     { endpoint_id, failing_since: "2027-01-02T09:00:00.000Z" },
   ),

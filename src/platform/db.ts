@@ -58,3 +58,10 @@ export const listOf = (values: readonly (string | number)[]) =>
 /** Whether a write broke a unique key. `target` is how SQLite names it: `table` or `table.column`. */
 export const violates = (error: unknown, target: string) =>
   describeError(error).includes(`UNIQUE constraint failed: ${target}`);
+
+/** For a NOT NULL column: the value where the condition holds, and otherwise a null that aborts the whole batch. */
+export const onlyIf = (condition: SQL, value: unknown) => sql`case when ${condition} then ${value} end`;
+
+/** Whether an `onlyIf` on this `table.column` aborted the write. */
+export const failedOnlyIf = (error: unknown, target: string) =>
+  describeError(error).includes(`NOT NULL constraint failed: ${target}`);

@@ -30,10 +30,11 @@ export function mintEvent({ now }: Pick<Platform, "now">, { app_id, type, extern
 
 /**
  * Whether an endpoint `p` takes an event `e`. An operational event goes only to endpoints that name it, and
- * never to the endpoint that it is about.
+ * never to the endpoint that it is about. A test event is addressed by hand.
  */
 export const SUBSCRIBED = sql.raw(`case
   when substr(e.type, 1, 9) <> 'doorbell.' and p.event_types is null then true
+  when e.type = 'doorbell.test' then false
   when substr(e.type, 1, 9) = 'doorbell.' and e.body->>'$.data.endpoint_id' = p.id then false
   else exists (
     select 1 from json_each(p.event_types) where value = e.type

@@ -11,6 +11,14 @@ export interface CourierAddress {
   shard: number;
 }
 
+/** A courier's Durable Object is named after its address, which is how it knows whose it is after a reset. */
+export const nameOf = ({ endpoint, shard }: CourierAddress) => `${endpoint}/${shard}`;
+
+export function parseAddress(name = ""): CourierAddress {
+  const [endpoint = 0, shard = 0] = name.split("/").map(Number);
+  return { endpoint, shard };
+}
+
 export type QueueMessage = { kind: "ring"; to: CourierAddress; at: number } | { kind: "canary" };
 
 /** No more shards than requests a second, so that each shard's part of the rate is at least 1. */

@@ -29,8 +29,10 @@ export const endpoints = sqliteTable(
     /** Whether `doorbell.endpoint.failing` has gone out for this run of failures. */
     failing_reported: integer({ mode: "boolean" }).notNull().default(false),
     paused_until: integer(),
-    /** Set when it works again, and cleared once every waiting delivery has been brought forward. */
-    catching_up: integer({ mode: "boolean" }).notNull().default(false),
+    /** While set, waiting deliveries that were not suspected at or after this time are being brought forward. */
+    catch_up_before: integer(),
+    /** Counts changes, so that a courier never writes a standing that it worked out from an older row. */
+    version: integer().notNull().default(0),
     created_at: integer().notNull(),
     deleted_at: integer(),
   },
@@ -71,8 +73,8 @@ export const deliveries = sqliteTable(
     next_retry_at: integer(),
     /** Attempts that are owed outside the ladder, to a manual retry or a catch-up. */
     extra_attempts: integer().notNull().default(0),
-    /** Whether a catch-up has brought this rung forward. Once a rung is what keeps a poison event from looping. */
-    caught_up: integer({ mode: "boolean" }).notNull().default(false),
+    /** When it was last caught up or throttled. From then on, its failure says nothing about the endpoint. */
+    suspected_at: integer(),
     /** When the courier sends next: at once while an extra attempt is owed, and otherwise `next_retry_at`. */
     due_at: integer(),
   },
@@ -83,6 +85,7 @@ export const deliveries = sqliteTable(
     index("deliveries_given_up").on(table.endpoint_seq, table.status).where(sql`status in ('exhausted', 'canceled')`),
   ],
 );
+export type DeliveryRow = typeof deliveries.$inferSelect;
 
 /** Append-only. */
 export const attempts = sqliteTable(

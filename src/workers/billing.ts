@@ -14,9 +14,17 @@ import { type App, mountApi, serve } from "../platform/http.ts";
 import { monitoring } from "../platform/monitoring.ts";
 import { createPlatform, type Invocation, requestIdOf } from "../platform/platform.ts";
 import { oncePerEnv, parseSettings } from "../platform/settings.ts";
-import { type SenderDeps, SenderSettings } from "../sender/deps.ts";
+import { Courier } from "../sender/courier.ts";
+import { deliveryRoutes } from "../sender/delivery-routes.ts";
+import { type RingOptions, type SenderDeps, SenderSettings } from "../sender/deps.ts";
+import { endpointRoutes } from "../sender/endpoint-routes.ts";
+import { eventRoutes } from "../sender/event-routes.ts";
+import { senderGauges, senderProbes } from "../sender/figures.ts";
 import { type Publication, Publisher } from "../sender/publisher.ts";
-import type { QueueMessage } from "../sender/rings.ts";
+import { consume, sendCanary } from "../sender/queue.ts";
+import { cancelOrphans, pruneEvents } from "../sender/retention.ts";
+import { nameOf, parseAddress, type QueueMessage } from "../sender/rings.ts";
+import { sweep } from "../sender/sweep.ts";
 
 interface Env {
   BILLING_DB: D1Database;
@@ -37,7 +45,7 @@ const wiring = oncePerEnv((env: Env) => {
     vault: createVault(settings.ENCRYPTION_KEY),
     builtInEvents: { ...OPERATIONAL_EVENTS },
     queue: env.WEBHOOKS,
-    courier: ({ endpoint, shard }) => env.COURIER.getByName(`${endpoint}/${shard}`),
+    courier: (address) => env.COURIER.getByName(nameOf(address)),
     publisher: (appId) => env.PUBLISHER.getByName(appId),
   } satisfies Partial<SenderDeps>;
 });
@@ -49,23 +57,35 @@ function makeDeps(env: Env, invocation: Invocation, requestId?: string): SenderD
 
 const health = monitoring<SenderDeps>({
   worker: "billing",
-  probes: [],
-  gauges: async () => [],
+  probes: [...senderProbes],
+  gauges: async (deps) => [...(await senderGauges(deps))],
   guard: adminKey(),
   prefix: "/v1",
 });
 
 const app: App<SenderDeps> = new Hono();
 mountApi(app, { title: "Doorbell billing", description: "Subscription billing and signed webhooks." }, [
+  ...eventRoutes,
+  ...endpointRoutes,
+  ...deliveryRoutes,
   ...appRoutes,
   ...health.routes,
 ]);
 
 export default {
   fetch: (request, env, ctx) => serve(app, request, (id) => makeDeps(env, ctx, id), env.RATE_LIMIT),
-  queue: () => {},
-  scheduled: (_controller, env, ctx) =>
-    runChores(makeDeps(env, ctx, requestIdOf()), { pruneIdempotencyKeys, checkHealth: health.check }),
+  queue: ({ messages }, env, ctx) => consume(makeDeps(env, ctx, requestIdOf()), messages),
+  async scheduled(_controller, env, ctx) {
+    const deps = makeDeps(env, ctx, requestIdOf());
+    await runChores(deps, {
+      sweep,
+      sendCanary,
+      cancelOrphans,
+      pruneEvents,
+      pruneIdempotencyKeys,
+    });
+    await health.check(deps);
+  },
 } satisfies ExportedHandler<Env, QueueMessage>;
 
 export class PublisherObject extends DurableObject<Env> {
@@ -77,5 +97,15 @@ export class PublisherObject extends DurableObject<Env> {
 }
 
 export class CourierObject extends DurableObject<Env> {
-  async ring() {}
+  readonly #courier = new Courier(makeDeps(this.env, this.ctx), parseAddress(this.ctx.id.name), (time) =>
+    this.ctx.storage.setAlarm(time),
+  );
+
+  ring(options?: RingOptions) {
+    this.#courier.ring(options);
+  }
+
+  override alarm() {
+    this.#courier.alarm();
+  }
 }

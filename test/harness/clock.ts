@@ -7,7 +7,7 @@ const realNow = Date.now;
 let offset = 0;
 Date.now = () => realNow() + offset;
 
-/** By Durable Object id: `{ at, namespace }`. */
+/** By Durable Object id: `{ at, stub }`. */
 const alarms = new Map();
 /** Queue messages that are still waiting out their delay: `{ at, body, delaySeconds, deliver }`. */
 export const delayedMessages = [];
@@ -22,11 +22,13 @@ export function resetClock() {
 export function trackAlarm(ctx, namespace) {
   const { storage } = ctx;
   const id = ctx.id.toString();
+  const { name } = ctx.id;
+  const stub = () => namespace.getByName(name);
   const [setAlarm, getAlarm, deleteAlarm] = [storage.setAlarm, storage.getAlarm, storage.deleteAlarm].map((method) =>
     method.bind(storage),
   );
   storage.setAlarm = (at, options) => {
-    alarms.set(id, { at: Number(at), namespace });
+    alarms.set(id, { at: Number(at), stub });
     return setAlarm(Math.max(Number(at) - offset, 1), options);
   };
   storage.getAlarm = async () => (await getAlarm()) && (alarms.get(id)?.at ?? Date.now());
@@ -50,10 +52,10 @@ export async function advance(ms) {
     delayedMessages.splice(delayedMessages.indexOf(message), 1);
     await message.deliver();
   }
-  for (const [id, { at, namespace }] of [...alarms]) {
+  for (const [id, { at, stub }] of [...alarms]) {
     if (at > Date.now()) continue;
     alarms.delete(id);
-    await runDurableObjectAlarm(namespace.get(namespace.idFromString(id)));
+    await runDurableObjectAlarm(stub());
   }
 }
 

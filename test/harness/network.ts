@@ -29,5 +29,8 @@ globalThis.fetch = async (input, init) => {
   signal.throwIfAborted();
   const response = await Promise.race([(hosts.get(new URL(request.url).host) ?? refuse)(request), aborted]);
   const location = request.redirect === "follow" && response.headers.get("location");
-  return location && response.status >= 300 && response.status < 400 ? fetch(new URL(location, request.url)) : response;
+  if (location && response.status >= 300 && response.status < 400) return fetch(new URL(location, request.url));
+  // As on a real connection, an abort also ends a body that is still coming.
+  const streams = response.body && !response.headers.has("x-request-id");
+  return streams ? new Response(response.body.pipeThrough(new TransformStream(), { signal }), response) : response;
 };

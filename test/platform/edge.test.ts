@@ -1,0 +1,48 @@
+import { env } from "cloudflare:workers";
+import { expect, test } from "vitest";
+import { admin, caller, newApp, ok, refusal } from "../harness/api.ts";
+import { advance } from "../harness/clock.ts";
+import { settled } from "../harness/deferred.ts";
+import { configure } from "../harness/env.ts";
+import { logs, logsNamed } from "../harness/logs.ts";
+import { BILLING_URL } from "../harness/network.ts";
+
+const stranger = caller(BILLING_URL);
+
+test("a Worker with a missing secret or a bad setting refuses to serve, and names it without its value", async () => {
+  await configure("billing", { ADMIN_KEY: undefined, ENCRYPTION_KEY: "too-short", RETRY_LADDER: "1m,soon" });
+  const { status, body } = await stranger.get("/openapi.json");
+  expect([status, body.code]).toEqual([503, "misconfigured"]);
+  expect(body.detail).toMatch(/ADMIN_KEY: is not set.*ENCRYPTION_KEY.*RETRY_LADDER/);
+  expect(body.detail).not.toContain("too-short");
+});
+
+test("a body with no Content-Length is refused while it streams", async () => {
+  const app = await newApp();
+  const endless = new ReadableStream({ pull: (controller) => controller.enqueue(new Uint8Array(65_536)) });
+  expect(await refusal(app.post("/v1/events", endless))).toBe("413 body_too_large");
+});
+
+test("a failed query is a 500 that shows and logs none of its values, and counts toward the error rate", async () => {
+  const app = await newApp();
+  await env.BILLING_DB.exec("alter table endpoints rename to gone");
+  const answer = await app.get("/v1/endpoints/a-private-value", undefined, { "x-request-id": "traced-request" });
+  expect(answer.body).toMatchObject({ status: 500, code: "internal_error", request_id: "traced-request" });
+  expect(logsNamed("request.failed")).toMatchObject([
+    { request_id: "traced-request", error: expect.stringContaining("no such table") },
+  ]);
+  expect(answer.text + JSON.stringify(logs)).not.toContain("a-private-value");
+  for (let i = 0; i < 5; i++) await app.get("/v1/endpoints");
+  await advance(1000);
+  await app.get("/v1/endpoints");
+  await settled();
+  const { checks } = (await admin.get("/v1/health")).body;
+  expect(checks.find(({ name }) => name === "error_rate_percent").value).toBeGreaterThan(0);
+});
+
+test("an address past the rate limit gets 429 with Retry-After", async () => {
+  await configure("billing", { RATE_LIMIT: { limit: async ({ key }) => ({ success: key !== "203.0.113.9" }) } });
+  await ok(stranger.get("/openapi.json", undefined, { "cf-connecting-ip": "203.0.113.1" }));
+  const { status, headers } = await stranger.get("/openapi.json", undefined, { "cf-connecting-ip": "203.0.113.9" });
+  expect([status, headers.get("retry-after")]).toEqual([429, "10"]);
+});
