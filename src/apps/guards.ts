@@ -3,6 +3,7 @@ import { bearerToken, type Guard, type Incoming } from "../platform/route.ts";
 import { authenticate } from "./authenticate.ts";
 import type { AppCall, AppsDeps, Call } from "./call.ts";
 import { once } from "./idempotency.ts";
+import type { AppRow } from "./schema.ts";
 
 const APP_KEY = { name: "appKey", description: "An app's key. It sees only that app's rows." };
 const ADMIN_KEY = { name: "adminKey", description: "The ADMIN_KEY secret, or a named admin key." };
@@ -40,5 +41,14 @@ export const adminKey = <Deps extends AppsDeps>(): Guard<Deps, Call<Deps>> => ({
     if (app) throw new Problem(403, "admin_key_required", "This route takes an admin key, and not an app's key.");
     const call = { ...deps, actor };
     return once(call, "admin", incoming, () => next(call));
+  },
+});
+
+/** For reads that take either kind of key. The call has `app` only where the key is an app's. */
+export const anyKey = <Deps extends AppsDeps>(): Guard<Deps, Call<Deps> & { app?: AppRow }> => ({
+  credential: { name: "anyKey", description: "An app's key, or an admin key, which sees every app's rows." },
+  async admit(deps, incoming, next) {
+    const { actor, app } = await holderOf(deps, incoming);
+    return next({ ...deps, actor, app: app ?? undefined });
   },
 });

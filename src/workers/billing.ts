@@ -6,6 +6,11 @@ import { adminKey } from "../apps/guards.ts";
 import { pruneIdempotencyKeys } from "../apps/idempotency.ts";
 import { appRoutes } from "../apps/routes.ts";
 import { createVault } from "../apps/vault.ts";
+import { type BillingDeps, BillingSettings, checkBankDetails } from "../billing/deps.ts";
+import { billingGauges } from "../billing/reports.ts";
+import { billingRoutes } from "../billing/routes/index.ts";
+import { advanceAccounts, billingProbes } from "../billing/schedule.ts";
+import { BILLING_EVENTS } from "../contract/billing-events.ts";
 import { OPERATIONAL_EVENTS } from "../contract/events.ts";
 import { runChores } from "../platform/cron.ts";
 import { openDb } from "../platform/db.ts";
@@ -16,7 +21,7 @@ import { createPlatform, type Invocation, requestIdOf } from "../platform/platfo
 import { oncePerEnv, parseSettings } from "../platform/settings.ts";
 import { Courier } from "../sender/courier.ts";
 import { deliveryRoutes } from "../sender/delivery-routes.ts";
-import { type RingOptions, type SenderDeps, SenderSettings } from "../sender/deps.ts";
+import { type RingOptions, SenderSettings } from "../sender/deps.ts";
 import { endpointRoutes } from "../sender/endpoint-routes.ts";
 import { eventRoutes } from "../sender/event-routes.ts";
 import { senderGauges, senderProbes } from "../sender/figures.ts";
@@ -35,7 +40,9 @@ interface Env {
   RATE_LIMIT?: RateLimit;
 }
 
-const Settings = z.object({ ...AppsSettings.shape, ...HealthSettings.shape, ...SenderSettings.shape });
+const Settings = z
+  .object({ ...AppsSettings.shape, ...HealthSettings.shape, ...SenderSettings.shape, ...BillingSettings.shape })
+  .superRefine(checkBankDetails);
 
 const wiring = oncePerEnv((env: Env) => {
   const settings = parseSettings(Settings, env);
@@ -43,31 +50,33 @@ const wiring = oncePerEnv((env: Env) => {
     settings,
     db: openDb(env.BILLING_DB),
     vault: createVault(settings.ENCRYPTION_KEY),
-    builtInEvents: { ...OPERATIONAL_EVENTS },
+    builtInEvents: { ...BILLING_EVENTS, ...OPERATIONAL_EVENTS },
+    slipFiles: env.SLIPS,
     queue: env.WEBHOOKS,
     courier: (address) => env.COURIER.getByName(nameOf(address)),
     publisher: (appId) => env.PUBLISHER.getByName(appId),
-  } satisfies Partial<SenderDeps>;
+  } satisfies Partial<BillingDeps>;
 });
 
-function makeDeps(env: Env, invocation: Invocation, requestId?: string): SenderDeps {
+function makeDeps(env: Env, invocation: Invocation, requestId?: string): BillingDeps {
   const wired = wiring(env);
   return { ...wired, ...createPlatform(wired.db, invocation, requestId) };
 }
 
-const health = monitoring<SenderDeps>({
+const health = monitoring<BillingDeps>({
   worker: "billing",
-  probes: [...senderProbes],
-  gauges: async (deps) => [...(await senderGauges(deps))],
+  probes: [...senderProbes, ...billingProbes],
+  gauges: async (deps) => [...(await senderGauges(deps)), ...(await billingGauges(deps))],
   guard: adminKey(),
   prefix: "/v1",
 });
 
-const app: App<SenderDeps> = new Hono();
+const app: App<BillingDeps> = new Hono();
 mountApi(app, { title: "Doorbell billing", description: "Subscription billing and signed webhooks." }, [
   ...eventRoutes,
   ...endpointRoutes,
   ...deliveryRoutes,
+  ...billingRoutes,
   ...appRoutes,
   ...health.routes,
 ]);
@@ -80,6 +89,7 @@ export default {
     await runChores(deps, {
       sweep,
       sendCanary,
+      advanceAccounts,
       cancelOrphans,
       pruneEvents,
       pruneIdempotencyKeys,

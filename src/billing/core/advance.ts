@@ -1,0 +1,92 @@
+import { DAY } from "../../platform/time.ts";
+import { sum } from "./arithmetic.ts";
+import { type Account, type Books, type Command, type Context, emit, liveSubscription, openBooks } from "./books.ts";
+import { startOf } from "./calendar.ts";
+import { applyFines, finedAt, pastDueAt, remind, remindersLeft, suspendsAt, unpaid } from "./dunning.ts";
+import { spendCredit } from "./ledger.ts";
+import { restate } from "./status.ts";
+import { turnPeriod } from "./subscriptions.ts";
+
+/** A forecast is made again at each renewal, so it must span a yearly period and the report's longest look ahead. */
+const FORECAST_MS = 740 * DAY;
+
+/** Does all that is due at the books' present moment. Run twice, it does nothing the second time. */
+function settle(books: Books) {
+  const { customer } = books;
+  if (customer.temporary_access && customer.temporary_access.until <= customer.as_of) {
+    customer.temporary_access = null;
+    emit(books, "customer.access_ended", { customer_id: customer.id });
+  }
+  spendCredit(books);
+  applyFines(books);
+  turnPeriod(books);
+  spendCredit(books);
+  restate(books);
+}
+
+/** The next moment at which `settle` has work. Infinity where there is none. */
+function nextDeadline(books: Books): number {
+  const { customer, rules } = books;
+  const subscription = liveSubscription(books);
+  const deadlines = [
+    customer.temporary_access?.until ?? Infinity,
+    subscription ? startOf(subscription.period_end, rules.TIME_ZONE) : Infinity,
+    ...unpaid(books).flatMap((invoice) => [pastDueAt, finedAt, suspendsAt].map((at) => at(books, invoice))),
+  ];
+  return Math.min(...deadlines.filter((at) => at > customer.as_of));
+}
+
+/** Steps through each deadline up to `limit`, in order, and yields its time. */
+function* deadlinesUntil(books: Books, limit: number) {
+  for (let at = nextDeadline(books); at <= limit; at = nextDeadline(books)) {
+    books.customer.as_of = at;
+    settle(books);
+    yield at;
+  }
+}
+
+/** Each thing happens as of its own deadline, so one long step comes to the same as many short ones. */
+export function advance(books: Books, to: number) {
+  // A change of settings can have moved a deadline to before the account's last commit.
+  settle(books);
+  Array.from(deadlinesUntil(books, to));
+  books.customer.as_of = Math.max(books.customer.as_of, to);
+}
+
+/** Runs a copy of the account forward with nothing paid, so that a forecast cannot disagree with the rules. */
+function forecast(books: Books) {
+  const { status, allowed, plan, as_of, blocks_at } = books.customer;
+  const future = openBooks(books, { ...books, newId: (prefix) => prefix });
+  const then = future.customer;
+  let valid_until: number | null = null;
+  for (const at of deadlinesUntil(future, as_of + FORECAST_MS)) {
+    if (then.status !== status || then.allowed !== allowed || then.plan !== plan) valid_until ??= at;
+    if (valid_until !== null && !then.allowed) break;
+  }
+  const ahead = then.allowed ? null : then.blocks_at;
+  const warns = allowed && then.status === "suspended" && unpaid(books).length > 0;
+  return { valid_until, blocks_at: allowed ? ahead : blocks_at, suspends_at: warns ? ahead : null };
+}
+
+function wakeAt(books: Books): number | null {
+  const reminders = unpaid(books).flatMap((invoice) => remindersLeft(books, invoice).map(({ at }) => at));
+  const at = Math.min(nextDeadline(books), ...reminders);
+  return books.customer.clock === null && at < Infinity ? at : null;
+}
+
+/** Nothing but the passing of time. */
+export const catchUp: Command = { action: "account.advanced", apply() {} };
+
+/** The whole core: the account as it stands after a command at `now`, with its events. The input is left alone. */
+export function run<Result>(account: Account, command: Command<Result>, now: number, context: Context) {
+  const books = openBooks(account, context);
+  const { customer } = books;
+  advance(books, customer.clock ?? now);
+  const result = command.apply(books);
+  settle(books);
+  // Last, so that a reminder carries the final balance and none goes out for what the command has settled.
+  remind(books);
+  const balance = sum(books.invoices.map((invoice) => ({ amount: invoice.balance })));
+  Object.assign(customer, forecast(books), { balance, due_at: wakeAt(books), version: customer.version + 1 });
+  return { books, result };
+}

@@ -1,0 +1,23 @@
+import type { Interval } from "../../contract/plans.ts";
+
+// A date is `YYYY-MM-DD` in the billing time zone, so dates compare as text. An instant is milliseconds since 1970.
+
+const plain = (date: string) => Temporal.PlainDate.from(date);
+
+export const dateAt = (instant: number, timeZone: string) =>
+  Temporal.Instant.fromEpochMilliseconds(instant).toZonedDateTimeISO(timeZone).toPlainDate().toString();
+
+/** The first instant of a date, or of the one `days` later. */
+export const startOf = (date: string, timeZone: string, days = 0) =>
+  plain(date).add({ days }).toZonedDateTime(timeZone).epochMilliseconds;
+
+export const addDays = (date: string, days: number) => plain(date).add({ days }).toString();
+export const daysBetween = (from: string, to: string) => plain(from).until(to).days;
+export const dayOfMonth = (date: string) => plain(date).day;
+
+/** The boundary `count` periods on. An anchor of 31 gives February 28, and then March 31 again. */
+export const addPeriods = (date: string, interval: Interval, anchorDay: number, count = 1) =>
+  plain(date)
+    .add(interval === "year" ? { years: count } : { months: count })
+    .with({ day: anchorDay })
+    .toString();

@@ -1,0 +1,100 @@
+import type * as z from "zod";
+import type { CustomerChanges, NewCustomer } from "../../contract/customers.ts";
+import { Problem } from "../../platform/problem.ts";
+import { DAY, timestamp } from "../../platform/time.ts";
+import { advance } from "./advance.ts";
+import { type Account, type Command, emit, invalidField } from "./books.ts";
+import { subscribe } from "./subscriptions.ts";
+
+type NewCustomerInput = z.output<typeof NewCustomer>;
+
+const MAX_ACCESS_DAYS = 366;
+/** One move is one commit, and 20 years of monthly invoices still fit it easily. */
+const MAX_CLOCK_MOVE_MS = 20 * 366 * DAY;
+const LAST_CLOCK = Date.UTC(2500, 0);
+
+export function blankAccount(id: string, app_id: string, input: NewCustomerInput, now: number): Account {
+  const { external_ref, name, email = null, address = null, tax_number = null, currency = null } = input;
+  return {
+    customer: {
+      ...{ id, app_id, external_ref, name, email, address, tax_number, currency },
+      subscription_id: null,
+      credit: [],
+      temporary_access: null,
+      slips_waiting: 0,
+      clock: null,
+      version: 0,
+      as_of: now,
+      created_at: now,
+      status: "none",
+      allowed: false,
+      plan: null,
+      balance: 0,
+      valid_until: null,
+      suspends_at: null,
+      blocks_at: now,
+      due_at: null,
+    },
+    subscriptions: [],
+    invoices: [],
+    payments: [],
+    slips: [],
+  };
+}
+
+export const welcome = ({ plan, paid_through }: NewCustomerInput): Command => ({
+  action: "customer.created",
+  subject: plan,
+  reason: paid_through && `Paid through ${paid_through}`,
+  apply(books) {
+    emit(books, "customer.created", { customer_id: books.customer.id });
+    if (plan) subscribe(plan, paid_through).apply(books);
+  },
+});
+
+export const changeDetails = (changes: z.output<typeof CustomerChanges>): Command => ({
+  action: "customer.updated",
+  subject: Object.keys(changes).join(", "),
+  apply(books) {
+    Object.assign(books.customer, changes);
+    emit(books, "customer.updated", { customer_id: books.customer.id });
+  },
+});
+
+export const grantAccess = (until: number, reason: string): Command => ({
+  action: "customer.access_granted",
+  subject: timestamp(until),
+  reason,
+  apply(books) {
+    const { id, as_of } = books.customer;
+    if (until <= as_of || until > as_of + MAX_ACCESS_DAYS * DAY) {
+      throw invalidField("until", `Must be in the ${MAX_ACCESS_DAYS} days after ${timestamp(as_of)}`);
+    }
+    books.customer.temporary_access = { until, reason };
+    emit(books, "customer.access_granted", { customer_id: id, until: timestamp(until) });
+  },
+});
+
+export const endAccess: Command = {
+  action: "customer.access_ended",
+  apply({ customer }) {
+    if (customer.temporary_access) customer.temporary_access.until = customer.as_of;
+  },
+};
+
+export const moveClock = (to: number): Command => ({
+  action: "customer.clock_moved",
+  subject: timestamp(to),
+  apply(books) {
+    const { as_of } = books.customer;
+    if (!books.app.sandbox) throw new Problem(403, "sandbox_only", "Only a sandbox app has test clocks.");
+    if (to < as_of) {
+      throw new Problem(422, "clock_backwards", `This customer's clock is at ${timestamp(as_of)}, and cannot go back.`);
+    }
+    if (to > Math.min(as_of + MAX_CLOCK_MOVE_MS, LAST_CLOCK)) {
+      throw invalidField("now", "Must be within 20 years of the customer's clock, and before the year 2500");
+    }
+    books.customer.clock = to;
+    advance(books, to);
+  },
+});

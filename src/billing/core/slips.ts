@@ -1,0 +1,76 @@
+import type { Transfer } from "../../contract/payments.ts";
+import { Problem } from "../../platform/problem.ts";
+import type { CustomerRow, SlipRow } from "../schema.ts";
+import { type Books, byId, type Command, emit, fixCurrency, newRow } from "./books.ts";
+import { suspendsAt, unpaid } from "./dunning.ts";
+import { receive } from "./payments.ts";
+
+/** Keeps one customer from flooding the review queue and the bucket. */
+const MAX_SLIPS_WAITING = 20;
+
+const aboutSlip = ({ id, amount, currency }: SlipRow) => ({ slip_id: id, amount, currency });
+
+export function assertRoomForSlip({ slips_waiting }: Pick<CustomerRow, "slips_waiting">) {
+  if (slips_waiting < MAX_SLIPS_WAITING) return;
+  throw new Problem(409, "too_many_slips", `${MAX_SLIPS_WAITING} of this customer's slips are waiting for review.`);
+}
+
+export const submit = (upload: Pick<SlipRow, "amount" | "hash" | "content_type" | "size">): Command<SlipRow> => ({
+  action: "slip.submitted",
+  apply(books) {
+    const { customer, rules } = books;
+    assertRoomForSlip(customer);
+    const slip: SlipRow = {
+      ...newRow(books, "slip"),
+      ...upload,
+      status: "pending",
+      currency: fixCurrency(books),
+      payment_id: null,
+      reason: null,
+      reviewed_by: null,
+      reviewed_at: null,
+    };
+    books.slips.push(slip);
+    customer.slips_waiting++;
+    // A slip is only a claim: it can put a suspension off, and never lift one.
+    for (const invoice of unpaid(books).filter((invoice) => suspendsAt(books, invoice) > customer.as_of)) {
+      invoice.hold ??= { slip_id: slip.id, until: customer.as_of + rules.SLIP_HOLD };
+    }
+    emit(books, "slip.submitted", aboutSlip(slip));
+    return slip;
+  },
+});
+
+function review(books: Books, id: string, verdict: Pick<SlipRow, "status" | "reviewed_by" | "reason">): SlipRow {
+  const { customer } = books;
+  const slip = byId(books.slips, id, "slip");
+  if (slip.status !== "pending") throw new Problem(409, "slip_reviewed", `This slip was already ${slip.status}.`);
+  Object.assign(slip, verdict, { reviewed_at: customer.as_of });
+  customer.slips_waiting--;
+  for (const { hold } of books.invoices) {
+    if (hold?.slip_id === id) hold.until = Math.min(hold.until, customer.as_of);
+  }
+  return slip;
+}
+
+export const approve = (id: string, transfer: Transfer, reviewed_by: string): Command<SlipRow> => ({
+  action: "slip.approved",
+  subject: id,
+  apply(books) {
+    const slip = review(books, id, { status: "approved", reviewed_by, reason: null });
+    slip.payment_id = receive(books, transfer, id).id;
+    emit(books, "slip.approved", { ...aboutSlip(slip), amount: transfer.amount, payment_id: slip.payment_id });
+    return slip;
+  },
+});
+
+export const reject = (id: string, reason: string, reviewed_by: string): Command<SlipRow> => ({
+  action: "slip.rejected",
+  subject: id,
+  reason,
+  apply(books) {
+    const slip = review(books, id, { status: "rejected", reviewed_by, reason });
+    emit(books, "slip.rejected", { ...aboutSlip(slip), reason });
+    return slip;
+  },
+});

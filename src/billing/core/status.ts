@@ -1,0 +1,46 @@
+import type { BillingEventType } from "../../contract/billing-events.ts";
+import type { BillingStatus } from "../../contract/entitlement.ts";
+import { type Books, emit, latestSubscription } from "./books.ts";
+import { pastDueAt, suspendsAt, unpaid } from "./dunning.ts";
+
+type SubscriptionEvent = Extract<BillingEventType, `subscription.${string}`>;
+
+/** The one place where a status comes from. */
+export function statusOf(books: Books): BillingStatus {
+  const subscription = latestSubscription(books);
+  if (!subscription) return "none";
+  if (subscription.canceled_at !== null) return "canceled";
+  const reached = (deadline: typeof pastDueAt) =>
+    unpaid(books).some((invoice) => deadline(books, invoice) <= books.customer.as_of);
+  if (reached(suspendsAt)) return "suspended";
+  if (reached(pastDueAt)) return "past_due";
+  return subscription.rate ? "active" : "trialing";
+}
+
+const ALLOWED: BillingStatus[] = ["trialing", "active", "past_due"];
+
+export function announce(books: Books, type: SubscriptionEvent) {
+  const subscription = latestSubscription(books);
+  if (!subscription) return;
+  const { id, plan, period_end } = subscription;
+  emit(books, type, { subscription_id: id, status: statusOf(books), plan, period_end });
+}
+
+function eventsFor(from: BillingStatus, to: BillingStatus): SubscriptionEvent[] {
+  if (from === to) return [];
+  if (to === "suspended" || to === "canceled") return [`subscription.${to}`];
+  if (from === "suspended") return ["subscription.reactivated"];
+  if (to === "past_due") return ["subscription.past_due"];
+  // A new subscription has announced itself.
+  return ALLOWED.includes(from) ? ["subscription.activated"] : [];
+}
+
+/** Brings the customer's status and access into line with the books, and announces a change. */
+export function restate(books: Books) {
+  const { customer } = books;
+  const status = statusOf(books);
+  for (const type of eventsFor(customer.status, status)) announce(books, type);
+  const allowed = ALLOWED.includes(status) || customer.temporary_access !== null;
+  if (customer.allowed && !allowed) customer.blocks_at = customer.as_of;
+  Object.assign(customer, { status, allowed, plan: latestSubscription(books)?.plan ?? null });
+}

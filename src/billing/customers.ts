@@ -1,0 +1,157 @@
+import { and, eq } from "drizzle-orm";
+import type * as z from "zod";
+import type { AppCall } from "../apps/call.ts";
+import type { PageQuery } from "../contract/common.ts";
+import type {
+  AccountChange,
+  Customer,
+  CustomerChanges,
+  CustomerQuery,
+  NewCustomer,
+  TemporaryAccess,
+} from "../contract/customers.ts";
+import { violates } from "../platform/db.ts";
+import { newId } from "../platform/ids.ts";
+import { paging, toPage } from "../platform/paging.ts";
+import { found } from "../platform/problem.ts";
+import { timestamp } from "../platform/time.ts";
+import { run } from "./core/advance.ts";
+import { sum } from "./core/arithmetic.ts";
+import { type Account, type Command, latestSubscription } from "./core/books.ts";
+import * as commands from "./core/customers.ts";
+import type { BillingDeps } from "./deps.ts";
+import { execute } from "./execute.ts";
+import { type BillingCall, type CustomerKey, contextOf, customerIs } from "./load.ts";
+import { save } from "./save.ts";
+import { readCurrent } from "./schedule.ts";
+import {
+  accountChanges,
+  type CustomerRow,
+  customers,
+  plans,
+  type SubscriptionRow,
+  searchTerms,
+  subscriptions,
+} from "./schema.ts";
+import { matching } from "./search.ts";
+import { presentSubscription } from "./subscriptions.ts";
+
+export function presentCustomer({
+  customer,
+  subscription,
+}: {
+  customer: CustomerRow;
+  subscription?: SubscriptionRow | null;
+}): Customer {
+  const { id, app_id, external_ref, name, email, address, tax_number, currency, status, allowed } = customer;
+  const access = customer.temporary_access;
+  return {
+    ...{ id, app_id, external_ref, name, email, address, tax_number, currency, status, allowed },
+    blocks_at: timestamp(customer.blocks_at),
+    balance: customer.balance,
+    credit: sum(customer.credit),
+    slips_waiting: customer.slips_waiting,
+    subscription: subscription ? presentSubscription(subscription, { customer }) : null,
+    temporary_access: access && { until: timestamp(access.until), reason: access.reason },
+    clock: timestamp(customer.clock),
+    created_at: timestamp(customer.created_at),
+  };
+}
+
+const presentAccount = (account: Account) => presentCustomer({ ...account, subscription: latestSubscription(account) });
+
+const withSubscription = { customer: customers, subscription: subscriptions };
+const isLatest = eq(subscriptions.id, customers.subscription_id);
+
+export const selectCustomers = ({ db }: BillingDeps) =>
+  db
+    .select({ seq: customers.seq, ...withSubscription })
+    .from(customers)
+    .leftJoin(subscriptions, isLatest);
+
+async function findCustomer(call: BillingCall, key: CustomerKey) {
+  const [row] = await readCurrent(
+    call,
+    () => selectCustomers(call).where(customerIs(call, key)),
+    ({ customer }) => customer,
+  );
+  return row && presentCustomer(row);
+}
+
+export const getCustomer = async (call: BillingCall, key: CustomerKey) =>
+  found(await findCustomer(call, key), "customer");
+
+export async function listCustomers(call: BillingCall, query: CustomerQuery) {
+  const appId = call.app?.id ?? query.app_id;
+  function list() {
+    const { where, orderBy, limit } = paging(customers.seq, query);
+    const ofApp = appId ? eq(customers.app_id, appId) : undefined;
+    return selectCustomers(call).where(and(where, ofApp)).orderBy(orderBy).limit(limit);
+  }
+  function search(text: string) {
+    const { where, orderBy } = matching(text, appId, query.after);
+    return call.db
+      .select({ seq: searchTerms.seq, ...withSubscription })
+      .from(searchTerms)
+      .innerJoin(customers, eq(customers.id, searchTerms.customer_id))
+      .leftJoin(subscriptions, isLatest)
+      .where(where)
+      .orderBy(...orderBy)
+      .limit(query.limit + 1);
+  }
+  const rows = await readCurrent(
+    call,
+    () => (query.search ? search(query.search) : list()),
+    ({ customer }) => customer,
+  );
+  return toPage(rows, query, presentCustomer);
+}
+
+/** The customer and its first subscription are one commit. A customer that exists is left as it is. */
+export async function createCustomer(call: AppCall<BillingDeps>, input: z.output<typeof NewCustomer>) {
+  const key = { external_ref: input.external_ref };
+  const [existing, planRows] = await Promise.all([
+    findCustomer(call, key),
+    input.plan ? call.db.select().from(plans).where(eq(plans.code, input.plan)) : [],
+  ]);
+  if (existing) return { customer: existing, created: false };
+  const before = commands.blankAccount(newId("cus", call.now()), call.app.id, input, call.now());
+  const command = commands.welcome(input);
+  const { books } = run(before, command, call.now(), contextOf(call, call.app, planRows));
+  const customer = presentAccount(books);
+  try {
+    await save(call, [{ before, books, command }], customer);
+    return { customer, created: true };
+  } catch (error) {
+    if (!violates(error, "customers.app_id")) throw error;
+    return { customer: await getCustomer(call, key), created: false };
+  }
+}
+
+const change = (call: BillingCall, key: CustomerKey, command: Command) =>
+  execute(call, { thing: "customer", customers: customerIs(call, key) }, command, (_, books) => presentAccount(books));
+
+export const updateCustomer = (call: BillingCall, key: CustomerKey, changes: z.output<typeof CustomerChanges>) =>
+  change(call, key, commands.changeDetails(changes));
+
+export const grantAccess = (call: BillingCall, key: CustomerKey, { until, reason }: z.output<typeof TemporaryAccess>) =>
+  change(call, key, commands.grantAccess(Date.parse(until), reason));
+
+export const endAccess = (call: BillingCall, key: CustomerKey) => change(call, key, commands.endAccess);
+
+export const moveClock = (call: BillingCall, key: CustomerKey, now: string) =>
+  change(call, key, commands.moveClock(Date.parse(now)));
+
+export async function listAccountChanges(call: BillingCall, key: CustomerKey, query: PageQuery) {
+  const { id } = await getCustomer(call, key);
+  const { where, orderBy, limit } = paging(accountChanges.version, query);
+  const rows = await call.db
+    .select({ seq: accountChanges.version, change: accountChanges })
+    .from(accountChanges)
+    .where(and(eq(accountChanges.customer_id, id), where))
+    .orderBy(orderBy)
+    .limit(limit);
+  return toPage(rows, query, ({ change: { version, at, actor, action, subject, reason, events } }): AccountChange => {
+    return { version, at: timestamp(at), actor, action, subject, reason, events };
+  });
+}

@@ -1,0 +1,31 @@
+import { eq } from "drizzle-orm";
+import type { Entitlement } from "../contract/entitlement.ts";
+import { found } from "../platform/problem.ts";
+import { timestamp } from "../platform/time.ts";
+import { type BillingCall, type CustomerKey, customerIs } from "./load.ts";
+import { readCurrent } from "./schedule.ts";
+import { customers, plans } from "./schema.ts";
+
+const { id, due_at, external_ref, status, allowed, valid_until, suspends_at, plan } = customers;
+const columns = { id, due_at, external_ref, status, allowed, valid_until, suspends_at, plan };
+
+/** The hot read: one indexed query, unless something has fallen due that cron has not reached. */
+export async function getEntitlement(call: BillingCall, key: CustomerKey): Promise<Entitlement> {
+  const read = () =>
+    call.db
+      .select({ ...columns, features: plans.features, limits: plans.limits })
+      .from(customers)
+      .leftJoin(plans, eq(plans.code, customers.plan))
+      .where(customerIs(call, key));
+  const row = found((await readCurrent(call, read, (customer) => customer))[0], "customer");
+  return {
+    external_ref: row.external_ref,
+    status: row.status,
+    allowed: row.allowed,
+    valid_until: timestamp(row.valid_until),
+    suspends_at: timestamp(row.suspends_at),
+    plan: row.plan,
+    features: row.features ?? [],
+    limits: row.limits ?? {},
+  };
+}

@@ -1,0 +1,45 @@
+import { eq } from "drizzle-orm";
+import type * as z from "zod";
+import type { AppsDeps, Call } from "../apps/call.ts";
+import { commit } from "../apps/commit.ts";
+import type { PageQuery } from "../contract/common.ts";
+import type { NewPlan, Plan, PlanChanges } from "../contract/plans.ts";
+import { violates } from "../platform/db.ts";
+import { paging, toPage } from "../platform/paging.ts";
+import { found, Problem } from "../platform/problem.ts";
+import { timestamp } from "../platform/time.ts";
+import { type PlanRow, plans } from "./schema.ts";
+
+const present = ({ seq: _seq, created_at, ...plan }: PlanRow & { seq?: number }): Plan => ({
+  ...plan,
+  created_at: timestamp(created_at),
+});
+
+export const getPlan = async ({ db }: AppsDeps, code: string) =>
+  present(found(await db.select().from(plans).where(eq(plans.code, code)).get(), "plan"));
+
+export async function listPlans({ db }: AppsDeps, query: PageQuery) {
+  const { where, orderBy, limit } = paging(plans.seq, query);
+  return toPage(await db.select().from(plans).where(where).orderBy(orderBy).limit(limit), query, present);
+}
+
+export async function createPlan(call: Call, input: z.output<typeof NewPlan>) {
+  const row = { ...input, archived: false, created_at: call.now() };
+  const answer = present(row);
+  const audit = { action: "plan.created", subject: row.code };
+  await commit(call, { statements: [call.db.insert(plans).values(row)], answer, audit }).catch((error) => {
+    throw violates(error, "plans.code") ? new Problem(409, "plan_exists", "A plan has this code already.") : error;
+  });
+  return answer;
+}
+
+/** A new price is first billed at each subscriber's next renewal. Features and limits change at once. */
+export async function updatePlan(call: Call, code: string, changes: z.output<typeof PlanChanges>): Promise<Plan> {
+  const plan = await getPlan(call, code);
+  const update = call.db
+    .update(plans)
+    .set({ code, ...changes })
+    .where(eq(plans.code, code));
+  await commit(call, { statements: [update], audit: { action: "plan.updated", subject: code } });
+  return { ...plan, ...changes };
+}

@@ -1,0 +1,71 @@
+import { and, eq, sql } from "drizzle-orm";
+import { type AppRow, apps } from "../apps/schema.ts";
+import type { Page } from "../contract/common.ts";
+import type { BlockedQuery, Customer } from "../contract/customers.ts";
+import type { BillingSummary } from "../contract/invoices.ts";
+import type { Gauge } from "../platform/monitoring.ts";
+import { parseCursor } from "../platform/paging.ts";
+import { DAY } from "../platform/time.ts";
+import { presentCustomer, selectCustomers } from "./customers.ts";
+import type { BillingDeps } from "./deps.ts";
+import { readCurrent } from "./schedule.ts";
+import { customers, totals } from "./schema.ts";
+
+/** Who is blocked now, or will be within `days` if nothing more is paid, in the order that it happens. */
+export async function listBlocked(
+  deps: BillingDeps,
+  app: AppRow,
+  { days, after, limit }: BlockedQuery,
+): Promise<Page<Customer>> {
+  const { blocks_at, seq, clock } = customers;
+  const [afterTime, afterSeq] = after
+    ? [after.split(".")[0] ?? "", after.split(".")[1] ?? ""].map(parseCursor)
+    : [0, 0];
+  const now = app.sandbox ? sql`coalesce(${clock}, ${deps.now()})` : deps.now();
+  const wanted = and(
+    eq(customers.app_id, app.id),
+    sql`${blocks_at} between ${afterTime} and ${now} + ${days * DAY}`,
+    sql`(${blocks_at} > ${afterTime} or ${seq} > ${afterSeq})`,
+  );
+  const read = () =>
+    selectCustomers(deps)
+      .where(wanted)
+      .orderBy(blocks_at, seq)
+      .limit(limit + 1);
+  const rows = await readCurrent(deps, read, ({ customer }) => customer);
+  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  return {
+    data: rows.slice(0, limit).map(presentCustomer),
+    next_cursor: last ? `${last.customer.blocks_at}.${last.seq}` : null,
+  };
+}
+
+/** Sandbox money is kept apart, since nobody owes it. */
+export async function getSummary({ db }: BillingDeps): Promise<BillingSummary> {
+  const rows = await db
+    .select({
+      currency: totals.currency,
+      sandbox: apps.sandbox,
+      amount: sql<number>`sum(${totals.outstanding})`,
+      slips: sql<number>`sum(${totals.slips_waiting})`,
+    })
+    .from(totals)
+    .innerJoin(apps, eq(apps.id, totals.app_id))
+    .groupBy(apps.sandbox, totals.currency);
+  return {
+    outstanding: rows.map(({ currency, sandbox, amount }) => ({ currency, sandbox, amount })),
+    slips_waiting: rows.reduce((count, { slips }) => count + slips, 0),
+  };
+}
+
+export async function billingGauges(deps: BillingDeps): Promise<Gauge[]> {
+  const { outstanding, slips_waiting } = await getSummary(deps);
+  return [
+    { name: "slips_waiting", help: "Transfer slips that nobody has reviewed.", value: slips_waiting },
+    ...outstanding.map(({ currency, sandbox, amount }) => ({
+      name: `${sandbox ? "sandbox_" : ""}outstanding_${currency.toLowerCase()}_minor_units`,
+      help: "Owed on open invoices.",
+      value: amount,
+    })),
+  ];
+}

@@ -1,0 +1,91 @@
+import { and, eq, type SQL, sql } from "drizzle-orm";
+import type { AdminFilters } from "../contract/invoices.ts";
+import type { Transfer } from "../contract/payments.ts";
+import type { ApprovalPreview, SlipForReview, SlipQuery } from "../contract/slips.ts";
+import { paging, toPage } from "../platform/paging.ts";
+import { found } from "../platform/problem.ts";
+import { catchUp, run } from "./core/advance.ts";
+import { sum } from "./core/arithmetic.ts";
+import { type Account, byId } from "./core/books.ts";
+import { payable } from "./core/ledger.ts";
+import { approve, reject } from "./core/slips.ts";
+import { execute, loadAccount } from "./execute.ts";
+import { filtered } from "./lists.ts";
+import { type BillingCall, ownerOf, visibleTo } from "./load.ts";
+import { readCurrent } from "./schedule.ts";
+import { customers, slips } from "./schema.ts";
+import { presentSlip } from "./slips.ts";
+
+const duplicates = sql`(
+  select json_group_array(json_object('id', id, 'customer_id', customer_id, 'status', status))
+  from (select * from ${slips} other where other.hash = ${slips.hash} and other.seq <> ${slips.seq} limit 10)
+)`.mapWith((text): SlipForReview["duplicates"] => JSON.parse(text));
+
+/** One number that sorts blocked customers first and then by age, and so also serves as the cursor. */
+const queuePosition = sql<number>`(${customers.allowed} * 100000000000000 + ${slips.seq})`;
+
+const selectSlips = ({ db }: BillingCall, seq: SQL<number> = sql`${slips.seq}`) =>
+  db
+    .select({ seq, slip: slips, customer: customers, duplicates })
+    .from(slips)
+    .innerJoin(customers, eq(customers.id, slips.customer_id));
+
+function present({ slip, customer, duplicates }: Awaited<ReturnType<typeof selectSlips>>[number]): SlipForReview {
+  const { id, app_id, external_ref, name, status, allowed, balance } = customer;
+  const about = { id, app_id, external_ref, name, status, allowed, balance };
+  return { ...presentSlip(slip), reviewed_by: slip.reviewed_by, customer: about, duplicates };
+}
+
+export async function getSlip(call: BillingCall, id: string) {
+  const read = () => selectSlips(call).where(and(eq(slips.id, id), visibleTo(call, slips)));
+  return present(found((await readCurrent(call, read, ({ customer }) => customer))[0], "slip"));
+}
+
+/** With `status: "pending"`, this is the review queue. */
+export async function listSlips(call: BillingCall, query: SlipQuery & AdminFilters) {
+  const position = query.status === "pending" ? queuePosition : undefined;
+  const { where, orderBy, limit } = paging(position ?? slips.seq, query);
+  const wanted = and(where, filtered(call, slips, query), query.status && eq(slips.status, query.status));
+  const read = () => selectSlips(call, position).where(wanted).orderBy(orderBy).limit(limit);
+  return toPage(await readCurrent(call, read, ({ customer }) => customer), query, present);
+}
+
+const target = (call: BillingCall, id: string) => ({ thing: "slip", customers: ownerOf(call, slips, id), slip: id });
+
+export const approveSlip = (call: BillingCall, id: string, transfer: Transfer) =>
+  execute(call, target(call, id), approve(id, transfer, call.actor), presentSlip);
+
+export const rejectSlip = (call: BillingCall, id: string, reason: string) =>
+  execute(call, target(call, id), reject(id, reason, call.actor), presentSlip);
+
+/** Runs the real approval and saves nothing. By default the amount is the one claimed, and the date is today. */
+export async function previewApproval(
+  call: BillingCall,
+  id: string,
+  transfer: Partial<Transfer> = {},
+): Promise<ApprovalPreview> {
+  const { account, context } = await loadAccount(call, target(call, id));
+  const { amount = byId(account.slips, id, "slip").amount, received_on } = transfer;
+  const before = run(account, catchUp, call.now(), context).books;
+  const command = approve(id, { amount, received_on, reference: "" }, call.actor);
+  const { books, result } = run(before, command, call.now(), context);
+  const fined = ({ invoices }: Account) =>
+    sum(
+      invoices
+        .filter(
+          (fine) => fine.kind === "fine" && fine.status !== "void" && before.invoices.some(({ id }) => id === fine.id),
+        )
+        .map((fine) => ({ amount: payable(fine) })),
+    );
+  const { balance, credit, status, allowed } = books.customer;
+  return {
+    applied: books.invoices.flatMap(({ id, number, kind, balance, payments }) =>
+      payments
+        .filter(({ payment_id }) => payment_id === result.payment_id)
+        .map(({ amount }) => ({ invoice_id: number === null ? null : id, number, kind, amount, balance })),
+    ),
+    fines_removed: fined(before) - fined(books),
+    ...{ balance, credit: sum(credit), status, allowed },
+    restores_access: allowed && !before.customer.allowed,
+  };
+}

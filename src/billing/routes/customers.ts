@@ -1,0 +1,134 @@
+import { adminKey, anyKey, appKey } from "../../apps/guards.ts";
+import { Page, PageQuery } from "../../contract/common.ts";
+import {
+  AccountChange,
+  BlockedQuery,
+  ClockMove,
+  Customer,
+  CustomerChanges,
+  CustomerQuery,
+  NewCustomer,
+  TemporaryAccess,
+} from "../../contract/customers.ts";
+import { Entitlement } from "../../contract/entitlement.ts";
+import { routesBehind } from "../../platform/route.ts";
+import {
+  createCustomer,
+  endAccess,
+  getCustomer,
+  grantAccess,
+  listAccountChanges,
+  listCustomers,
+  moveClock,
+  updateCustomer,
+} from "../customers.ts";
+import type { BillingDeps } from "../deps.ts";
+import { getEntitlement } from "../entitlement.ts";
+import { listBlocked } from "../reports.ts";
+
+const own = routesBehind(appKey<BillingDeps>(), "Customers");
+const admin = routesBehind(adminKey<BillingDeps>(), "Customers");
+const either = routesBehind(anyKey<BillingDeps>(), "Customers");
+
+export const customerRoutes = [
+  own(
+    {
+      method: "get",
+      path: "/v1/customers/{external_ref}/entitlement",
+      summary: "Get whether a customer may write",
+      response: Entitlement,
+      refusals: { 404: "`customer_not_found`" },
+    },
+    (call, { params }) => getEntitlement(call, params),
+  ),
+  own(
+    {
+      method: "post",
+      path: "/v1/customers",
+      summary: "Create a customer",
+      description: "Where the `external_ref` exists, this answers 200 with that customer and changes nothing.",
+      body: NewCustomer,
+      status: 201,
+      response: Customer,
+      refusals: { 404: "`plan_not_found`", 409: "`plan_archived`, `currency_mismatch`" },
+    },
+    async (call, { body }) => {
+      const { customer, created } = await createCustomer(call, body);
+      return created ? customer : Response.json(customer);
+    },
+  ),
+  either(
+    {
+      method: "get",
+      path: "/v1/customers",
+      summary: "List or search customers",
+      query: CustomerQuery,
+      response: Page(Customer),
+    },
+    (call, { query }) => listCustomers(call, query),
+  ),
+  own(
+    { method: "get", path: "/v1/customers/{external_ref}", summary: "Get a customer", response: Customer },
+    (call, { params }) => getCustomer(call, params),
+  ),
+  own(
+    {
+      method: "patch",
+      path: "/v1/customers/{external_ref}",
+      summary: "Update a customer's details",
+      body: CustomerChanges,
+      response: Customer,
+    },
+    (call, { params, body }) => updateCustomer(call, params, body),
+  ),
+  own(
+    {
+      method: "post",
+      path: "/v1/customers/{external_ref}/clock",
+      summary: "Stop a customer's clock at a later time",
+      description: "It answers once all that fell due has happened.",
+      body: ClockMove,
+      response: Customer,
+      refusals: { 403: "`sandbox_only`", 422: "`clock_backwards`" },
+    },
+    (call, { params, body }) => moveClock(call, params, body.now),
+  ),
+  own(
+    {
+      method: "get",
+      path: "/v1/reports/blocked",
+      summary: "List who is blocked, or soon will be if nothing is paid",
+      query: BlockedQuery,
+      response: Page(Customer),
+    },
+    (call, { query }) => listBlocked(call, call.app, query),
+  ),
+  admin(
+    { method: "get", path: "/v1/accounts/{id}", summary: "Get any app's customer by id", response: Customer },
+    (call, { params }) => getCustomer(call, params),
+  ),
+  admin(
+    {
+      method: "get",
+      path: "/v1/accounts/{id}/audit",
+      summary: "List each change to a customer's account, and who made it",
+      query: PageQuery,
+      response: Page(AccountChange),
+    },
+    (call, { params, query }) => listAccountChanges(call, params, query),
+  ),
+  admin(
+    {
+      method: "post",
+      path: "/v1/accounts/{id}/grant-access",
+      summary: "Allow writes until a time, whatever the status",
+      body: TemporaryAccess,
+      response: Customer,
+    },
+    (call, { params, body }) => grantAccess(call, params, body),
+  ),
+  admin(
+    { method: "post", path: "/v1/accounts/{id}/end-access", summary: "End temporary access now", response: Customer },
+    (call, { params }) => endAccess(call, params),
+  ),
+];

@@ -1,0 +1,98 @@
+import { adminKey, anyKey, appKey } from "../../apps/guards.ts";
+import { Page } from "../../contract/common.ts";
+import { WithReason } from "../../contract/customers.ts";
+import {
+  AdminFilters,
+  BillingSummary,
+  DueDateChange,
+  Invoice,
+  InvoiceQuery,
+  NewCreditNote,
+} from "../../contract/invoices.ts";
+import { routesBehind } from "../../platform/route.ts";
+import { getCustomer } from "../customers.ts";
+import type { BillingDeps } from "../deps.ts";
+import { creditInvoice, extendInvoice, getInvoice, listInvoices, voidInvoice, writeOffInvoice } from "../invoices.ts";
+import { getSummary } from "../reports.ts";
+
+const own = routesBehind(appKey<BillingDeps>(), "Invoices");
+const admin = routesBehind(adminKey<BillingDeps>(), "Invoices");
+const either = routesBehind(anyKey<BillingDeps>(), "Invoices");
+const correction = { method: "post", response: Invoice, refusals: { 409: "`invoice_closed`" } } as const;
+
+export const invoiceRoutes = [
+  own(
+    {
+      method: "get",
+      path: "/v1/customers/{external_ref}/invoices",
+      summary: "List a customer's invoices",
+      query: InvoiceQuery,
+      response: Page(Invoice),
+    },
+    async (call, { params, query }) =>
+      listInvoices(call, { ...query, customer_id: (await getCustomer(call, params)).id }),
+  ),
+  admin(
+    {
+      method: "get",
+      path: "/v1/invoices",
+      summary: "List all invoices",
+      query: InvoiceQuery.extend(AdminFilters.shape),
+      response: Page(Invoice),
+    },
+    (call, { query }) => listInvoices(call, query),
+  ),
+  either(
+    { method: "get", path: "/v1/invoices/{id}", summary: "Get an invoice", response: Invoice },
+    (call, { params }) => getInvoice(call, params.id),
+  ),
+  admin(
+    {
+      ...correction,
+      path: "/v1/invoices/{id}/void",
+      summary: "Void an invoice, or waive a fine",
+      description: "The invoice's fine is voided with it. Whatever was paid on either becomes credit.",
+      body: WithReason,
+    },
+    (call, { params, body }) => voidInvoice(call, params.id, body.reason),
+  ),
+  admin(
+    {
+      ...correction,
+      path: "/v1/invoices/{id}/write-off",
+      summary: "Give up on an invoice and its fine",
+      body: WithReason,
+    },
+    (call, { params, body }) => writeOffInvoice(call, params.id, body.reason),
+  ),
+  admin(
+    {
+      ...correction,
+      path: "/v1/invoices/{id}/credit-notes",
+      summary: "Issue a credit note",
+      description: "It lowers the balance. Whatever is then overpaid becomes credit.",
+      body: NewCreditNote,
+      status: 201,
+      refusals: { 409: "`invoice_closed`, `too_many_credit_notes`" },
+    },
+    (call, { params, body }) => creditInvoice(call, params.id, body),
+  ),
+  admin(
+    {
+      ...correction,
+      path: "/v1/invoices/{id}/extend",
+      summary: "Give an invoice a later due date",
+      body: DueDateChange,
+    },
+    (call, { params, body }) => extendInvoice(call, params.id, body),
+  ),
+  admin(
+    {
+      method: "get",
+      path: "/v1/reports/summary",
+      summary: "Get the money outstanding and the slips waiting",
+      response: BillingSummary,
+    },
+    (call) => getSummary(call),
+  ),
+];

@@ -1,0 +1,70 @@
+import { adminKey, appKey } from "../../apps/guards.ts";
+import { Page, PageQuery } from "../../contract/common.ts";
+import { WithReason } from "../../contract/customers.ts";
+import { AdminFilters } from "../../contract/invoices.ts";
+import { NewPayment, Payment, PaymentInstructions } from "../../contract/payments.ts";
+import { routesBehind } from "../../platform/route.ts";
+import { getCustomer } from "../customers.ts";
+import type { BillingDeps } from "../deps.ts";
+import { getPaymentInstructions, listPayments, recordPayment, reversePayment } from "../payments.ts";
+
+const own = routesBehind(appKey<BillingDeps>(), "Payments");
+const admin = routesBehind(adminKey<BillingDeps>(), "Payments");
+
+export const paymentRoutes = [
+  admin(
+    {
+      method: "post",
+      path: "/v1/payments",
+      summary: "Record a payment",
+      description: "It goes to subscription invoices, oldest first, then to fines, then to credit.",
+      body: NewPayment,
+      status: 201,
+      response: Payment,
+      refusals: { 409: "`reference_exists`" },
+    },
+    (call, { body }) => recordPayment(call, body),
+  ),
+  admin(
+    {
+      method: "get",
+      path: "/v1/payments",
+      summary: "List all payments",
+      query: PageQuery.extend(AdminFilters.shape),
+      response: Page(Payment),
+    },
+    (call, { query }) => listPayments(call, query),
+  ),
+  admin(
+    {
+      method: "post",
+      path: "/v1/payments/{id}/reverse",
+      summary: "Reverse a mistaken payment",
+      description: "What it paid is owed again, and its reference can be used again.",
+      body: WithReason,
+      response: Payment,
+      refusals: { 409: "`payment_reversed`" },
+    },
+    (call, { params, body }) => reversePayment(call, params.id, body.reason),
+  ),
+  own(
+    {
+      method: "get",
+      path: "/v1/customers/{external_ref}/payments",
+      summary: "List a customer's payments",
+      query: PageQuery,
+      response: Page(Payment),
+    },
+    async (call, { params, query }) =>
+      listPayments(call, { ...query, customer_id: (await getCustomer(call, params)).id }),
+  ),
+  own(
+    {
+      method: "get",
+      path: "/v1/customers/{external_ref}/payment-instructions",
+      summary: "Get how much to transfer, and where",
+      response: PaymentInstructions,
+    },
+    (call, { params }) => getPaymentInstructions(call, params),
+  ),
+];

@@ -1,0 +1,87 @@
+import { adminKey, anyKey, appKey } from "../../apps/guards.ts";
+import { Page } from "../../contract/common.ts";
+import { WithReason } from "../../contract/customers.ts";
+import { AdminFilters } from "../../contract/invoices.ts";
+import { Transfer } from "../../contract/payments.ts";
+import { ApprovalPreview, MAX_SLIP_BYTES, NewSlip, Slip, SlipForReview, SlipQuery } from "../../contract/slips.ts";
+import { routesBehind } from "../../platform/route.ts";
+import type { BillingDeps } from "../deps.ts";
+import { approveSlip, getSlip, listSlips, previewApproval, rejectSlip } from "../review.ts";
+import { getSlipFile, listCustomerSlips, uploadSlip } from "../slips.ts";
+
+const own = routesBehind(appKey<BillingDeps>(), "Slips");
+const admin = routesBehind(adminKey<BillingDeps>(), "Slips");
+const either = routesBehind(anyKey<BillingDeps>(), "Slips");
+const review = { method: "post", response: Slip, refusals: { 409: "`slip_reviewed`" } } as const;
+
+/** Room for the form's boundaries and its other field. */
+const FORM_OVERHEAD_BYTES = 16 * 1024;
+
+export const slipRoutes = [
+  own(
+    {
+      method: "post",
+      path: "/v1/customers/{external_ref}/slips",
+      summary: "Upload a bank-transfer slip",
+      accepts: "form",
+      maxBytes: MAX_SLIP_BYTES + FORM_OVERHEAD_BYTES,
+      body: NewSlip,
+      status: 201,
+      response: Slip,
+      refusals: { 409: "`too_many_slips`", 413: "`body_too_large`", 415: "`unsupported_file`" },
+    },
+    (call, { params, body }) => uploadSlip(call, params, body),
+  ),
+  own(
+    {
+      method: "get",
+      path: "/v1/customers/{external_ref}/slips",
+      summary: "List a customer's slips",
+      query: SlipQuery,
+      response: Page(Slip),
+    },
+    (call, { params, query }) => listCustomerSlips(call, params, query),
+  ),
+  admin(
+    {
+      method: "get",
+      path: "/v1/slips",
+      summary: "List slips",
+      description: "With `status=pending`, this is the review queue: blocked customers come first.",
+      query: SlipQuery.extend(AdminFilters.shape),
+      response: Page(SlipForReview),
+    },
+    (call, { query }) => listSlips(call, query),
+  ),
+  admin({ method: "get", path: "/v1/slips/{id}", summary: "Get a slip", response: SlipForReview }, (call, { params }) =>
+    getSlip(call, params.id),
+  ),
+  either(
+    { method: "get", path: "/v1/slips/{id}/file", summary: "Get a slip's file", response: "*/*" },
+    (call, { params }) => getSlipFile(call, params.id),
+  ),
+  admin(
+    {
+      ...review,
+      path: "/v1/slips/{id}/preview",
+      summary: "See what an approval would do, and change nothing",
+      body: Transfer.partial(),
+      response: ApprovalPreview,
+    },
+    (call, { params, body }) => previewApproval(call, params.id, body),
+  ),
+  admin(
+    {
+      ...review,
+      path: "/v1/slips/{id}/approve",
+      summary: "Approve a slip, with the bank statement's figures",
+      body: Transfer,
+      refusals: { 409: "`slip_reviewed`, `reference_exists`" },
+    },
+    (call, { params, body }) => approveSlip(call, params.id, body),
+  ),
+  admin(
+    { ...review, path: "/v1/slips/{id}/reject", summary: "Reject a slip", body: WithReason },
+    (call, { params, body }) => rejectSlip(call, params.id, body.reason),
+  ),
+];

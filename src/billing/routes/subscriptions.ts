@@ -1,0 +1,59 @@
+import { appKey } from "../../apps/guards.ts";
+import { Cancellation, NewSubscription, Subscription } from "../../contract/customers.ts";
+import { routesBehind } from "../../platform/route.ts";
+import type { BillingDeps } from "../deps.ts";
+import { cancelSubscription, changePlan, getSubscription, subscribe, undoCancellation } from "../subscriptions.ts";
+
+const own = routesBehind(appKey<BillingDeps>(), "Subscriptions");
+const change = { method: "post", response: Subscription, refusals: { 409: "`subscription_canceled`" } } as const;
+
+export const subscriptionRoutes = [
+  own(
+    {
+      method: "post",
+      path: "/v1/customers/{external_ref}/subscriptions",
+      summary: "Subscribe a customer",
+      description: "Only a customer's first subscription gets a trial.",
+      body: NewSubscription,
+      status: 201,
+      response: Subscription,
+      refusals: {
+        404: "`customer_not_found`, `plan_not_found`",
+        409: "`subscription_exists`, `plan_archived`, `currency_mismatch`",
+      },
+    },
+    (call, { params, body }) => subscribe(call, params, body.plan),
+  ),
+  own(
+    { method: "get", path: "/v1/subscriptions/{id}", summary: "Get a subscription", response: Subscription },
+    (call, { params }) => getSubscription(call, params.id),
+  ),
+  own(
+    {
+      ...change,
+      path: "/v1/subscriptions/{id}/cancel",
+      summary: "Cancel, at the period's end or now",
+      body: Cancellation,
+    },
+    (call, { params, body }) => cancelSubscription(call, params.id, body.at_period_end),
+  ),
+  own(
+    {
+      ...change,
+      path: "/v1/subscriptions/{id}/undo-cancel",
+      summary: "Call off a cancellation that has yet to happen",
+    },
+    (call, { params }) => undoCancellation(call, params.id),
+  ),
+  own(
+    {
+      ...change,
+      path: "/v1/subscriptions/{id}/change-plan",
+      summary: "Change the plan",
+      description: "An upgrade is immediate, and prorated by day. A downgrade waits for the period's end.",
+      body: NewSubscription,
+      refusals: { 409: "`subscription_canceled`, `plan_archived`, `currency_mismatch`" },
+    },
+    (call, { params, body }) => changePlan(call, params.id, body.plan),
+  ),
+];

@@ -1,0 +1,77 @@
+import { and, eq } from "drizzle-orm";
+import { fileTypeFromBuffer } from "file-type";
+import type * as z from "zod";
+import { MAX_SLIP_BYTES, type NewSlip, type Slip, type SlipQuery } from "../contract/slips.ts";
+import { sha256 } from "../platform/ids.ts";
+import { paging, toPage } from "../platform/paging.ts";
+import { found, Problem } from "../platform/problem.ts";
+import { timestamp } from "../platform/time.ts";
+import { assertRoomForSlip, submit } from "./core/slips.ts";
+import { getCustomer } from "./customers.ts";
+import { execute } from "./execute.ts";
+import { type BillingCall, type CustomerKey, customerIs, visibleTo } from "./load.ts";
+import { type SlipRow, slips } from "./schema.ts";
+
+const EXTENSIONS: Record<string, string> = {
+  "image/jpeg": "jpg",
+  "image/png": "png",
+  "image/webp": "webp",
+  "image/heic": "heic",
+  "image/heif": "heic",
+  "application/pdf": "pdf",
+};
+
+/** Named by content, so a repeated upload leaves nothing extra behind. */
+const fileKey = (hash: string) => `slips/${hash}`;
+
+export function presentSlip(row: SlipRow): Slip {
+  const { id, customer_id, status, amount, currency, content_type, size, payment_id, reason } = row;
+  const times = { reviewed_at: timestamp(row.reviewed_at), created_at: timestamp(row.created_at) };
+  return { id, customer_id, status, amount, currency, content_type, size, payment_id, reason, ...times };
+}
+
+/** The file's name and declared type count for nothing. */
+async function contentTypeOf(bytes: Uint8Array): Promise<string> {
+  // A file that breaks off in its header can make the reader throw.
+  const type = await fileTypeFromBuffer(bytes).catch(() => undefined);
+  if (type && EXTENSIONS[type.mime]) return type.mime;
+  const seen = bytes.length === 0 ? "empty" : (type?.mime ?? "none of them");
+  throw new Problem(415, "unsupported_file", `A slip must be a JPEG, PNG, WebP, HEIC or PDF. This file is ${seen}.`);
+}
+
+export async function uploadSlip(call: BillingCall, key: CustomerKey, { file, amount }: z.output<typeof NewSlip>) {
+  if (file.size > MAX_SLIP_BYTES) throw new Problem(413, "body_too_large", "A slip may be at most 10 MiB.");
+  assertRoomForSlip(await getCustomer(call, key));
+  const bytes = await (file as File).bytes();
+  const upload = { amount, size: bytes.length, content_type: await contentTypeOf(bytes), hash: await sha256(bytes) };
+  // The file goes first, so that no row ever points at nothing.
+  await call.slipFiles.put(fileKey(upload.hash), bytes);
+  return execute(call, { thing: "customer", customers: customerIs(call, key) }, submit(upload), presentSlip);
+}
+
+export async function listCustomerSlips(call: BillingCall, key: CustomerKey, query: SlipQuery) {
+  const { id } = await getCustomer(call, key);
+  const { where, orderBy, limit } = paging(slips.seq, query);
+  const wanted = and(where, eq(slips.customer_id, id), query.status && eq(slips.status, query.status));
+  return toPage(await call.db.select().from(slips).where(wanted).orderBy(orderBy).limit(limit), query, presentSlip);
+}
+
+/** The file came from outside, so a browser is told to run nothing in it and to keep no copy. */
+export async function getSlipFile(call: BillingCall, id: string): Promise<Response> {
+  const row = await call.db
+    .select()
+    .from(slips)
+    .where(and(eq(slips.id, id), visibleTo(call, slips)))
+    .get();
+  const slip = found(row, "slip");
+  const { body } = found(await call.slipFiles.get(fileKey(slip.hash)), "slip_file");
+  return new Response(body, {
+    headers: {
+      "content-type": slip.content_type,
+      "content-disposition": `inline; filename="${slip.id}.${EXTENSIONS[slip.content_type]}"`,
+      "content-security-policy": "default-src 'none'; sandbox",
+      "x-content-type-options": "nosniff",
+      "cache-control": "private, no-store",
+    },
+  });
+}

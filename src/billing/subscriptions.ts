@@ -1,0 +1,50 @@
+import { and, eq } from "drizzle-orm";
+import type { Subscription } from "../contract/customers.ts";
+import { found } from "../platform/problem.ts";
+import { timestamp } from "../platform/time.ts";
+import type { Command } from "./core/books.ts";
+import * as commands from "./core/subscriptions.ts";
+import { execute } from "./execute.ts";
+import { type BillingCall, type CustomerKey, customerIs, ownerOf, visibleTo } from "./load.ts";
+import { readCurrent } from "./schedule.ts";
+import { type CustomerRow, customers, type SubscriptionRow, subscriptions } from "./schema.ts";
+
+export function presentSubscription(row: SubscriptionRow, { customer }: { customer: CustomerRow }): Subscription {
+  const { id, customer_id, plan, next_plan, trial_end, period_start, period_end, anchor_day, cancel_at_period_end } =
+    row;
+  return {
+    ...{ id, customer_id, status: row.canceled_at === null ? customer.status : "canceled", plan, next_plan },
+    ...{ trial_end, period_start, period_end, anchor_day, cancel_at_period_end },
+    canceled_at: timestamp(row.canceled_at),
+    created_at: timestamp(row.created_at),
+  };
+}
+
+export async function getSubscription(call: BillingCall, id: string) {
+  const read = () =>
+    call.db
+      .select({ subscription: subscriptions, customer: customers })
+      .from(subscriptions)
+      .innerJoin(customers, eq(customers.id, subscriptions.customer_id))
+      .where(and(eq(subscriptions.id, id), visibleTo(call, customers)));
+  const row = found((await readCurrent(call, read, ({ customer }) => customer))[0], "subscription");
+  return presentSubscription(row.subscription, row);
+}
+
+export function subscribe(call: BillingCall, key: CustomerKey, plan: string) {
+  const target = { thing: "customer", customers: customerIs(call, key), plan };
+  return execute(call, target, commands.subscribe(plan), presentSubscription);
+}
+
+function change(call: BillingCall, id: string, command: Command<SubscriptionRow>, plan?: string) {
+  const target = { thing: "subscription", customers: ownerOf(call, subscriptions, id), subscription: id, plan };
+  return execute(call, target, command, presentSubscription);
+}
+
+export const cancelSubscription = (call: BillingCall, id: string, atPeriodEnd: boolean) =>
+  change(call, id, commands.cancel(id, atPeriodEnd));
+
+export const undoCancellation = (call: BillingCall, id: string) => change(call, id, commands.undoCancel(id));
+
+export const changePlan = (call: BillingCall, id: string, plan: string) =>
+  change(call, id, commands.changePlan(id, plan), plan);
