@@ -16,10 +16,11 @@ export class Refusal extends Failure {
   }
 }
 
-/** `fetch` with a deadline, and a message that names the address when nothing answers. */
-export async function reach(url: string, init?: RequestInit): Promise<Response> {
+/** A request and its whole answer within a deadline, and a message that names the address when nothing answers. */
+export async function reach(url: string, init?: RequestInit) {
   try {
-    return await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(DEADLINE_MS), ...init });
+    const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(DEADLINE_MS), ...init });
+    return { ok: response.ok, status: response.status, text: await response.text() };
   } catch (error) {
     const { message, cause } = error as Error & { cause?: { code?: string; message?: string } };
     const why = cause?.code ?? cause?.message ?? message;
@@ -27,28 +28,32 @@ export async function reach(url: string, init?: RequestInit): Promise<Response> 
   }
 }
 
+function parseJson(text: string) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export type Api = ReturnType<typeof api>;
 
-/** Calls either Worker with one key. */
+/** Calls the routes that the typed client does not cover, which are mostly the estate's. */
 export function api(base: string, key?: string) {
-  async function call<Answer>(method: string, path: string, body?: object, idempotencyKey?: string): Promise<Answer> {
+  async function call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
     const headers = new Headers(key ? { authorization: `Bearer ${key}` } : {});
-    if (idempotencyKey) headers.set("idempotency-key", idempotencyKey);
-    if (body && !(body instanceof FormData)) headers.set("content-type", "application/json");
-    const url = base.replace(/\/+$/, "") + path;
-    const response = await reach(url, {
-      method,
-      headers,
-      body: body instanceof FormData ? body : JSON.stringify(body),
-    });
-    const answer = await response.json().catch(() => undefined);
-    if (response.ok && answer !== undefined) return answer as Answer;
-    throw new Refusal(`${method} ${url}`, response.status, answer ?? { detail: "The answer is not JSON." });
+    if (body) headers.set("content-type", "application/json");
+    const { ok, status, text } = await reach(base + path, { method, headers, body: JSON.stringify(body) });
+    const answer = parseJson(text);
+    // An unhealthy report comes with a 503, and is still the answer.
+    if (answer && (ok || answer.checks)) return answer;
+    throw new Refusal(`${method} ${base}${path}`, status, answer ?? { detail: "The answer is not JSON." });
   }
   return {
     get: <Answer>(path: string) => call<Answer>("GET", path),
-    post: <Answer>(path: string, body: object = {}, idempotencyKey?: string) =>
-      call<Answer>("POST", path, body, idempotencyKey),
-    patch: <Answer>(path: string, body: object) => call<Answer>("PATCH", path, body),
+    post: <Answer>(path: string, body: object = {}) => call<Answer>("POST", path, body),
   };
 }
+
+export const pageQuery = (page: object) =>
+  new URLSearchParams(Object.entries(page).filter(([, value]) => value !== undefined));

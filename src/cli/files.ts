@@ -1,6 +1,17 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { Failure } from "./failure.ts";
+import { buffer } from "node:stream/consumers";
+import { Failure, misuse } from "./failure.ts";
+
+/** The exact bytes of a file, or of standard input. */
+export async function readInput(path = "-"): Promise<Buffer<ArrayBuffer>> {
+  if (path === "-" && process.stdin.isTTY) throw misuse("Name a file, or pipe one in.");
+  try {
+    return path === "-" ? await buffer(process.stdin) : readFileSync(path);
+  } catch (error) {
+    throw misuse(`${path} cannot be read (${(error as { code?: string }).code}).`);
+  }
+}
 
 /** Reads a file that this program wrote, if it is there. */
 export function readState<State>(path: string): State | undefined {

@@ -1,19 +1,126 @@
-import { Argument, Command } from "commander";
-import { Failure } from "./failure.ts";
+import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import manifest from "#manifest" with { type: "json" };
+import { SCHEMES } from "../signature/index.ts";
+import { backfill } from "./backfill/backfill.ts";
+import { DATE_ORDERS } from "./backfill/dates.ts";
+import { findConnection } from "./connection.ts";
+import { demo } from "./demo/demo.ts";
+import { doctor } from "./doctor.ts";
+import { asFailure, EXIT } from "./failure.ts";
+import { listen } from "./listen.ts";
 import { WORKERS } from "./local/settings.ts";
+import { note } from "./output.ts";
+import { replay } from "./replay.ts";
+import { explain, wouldBlock } from "./reports.ts";
+import { SOURCES, send, sign, verify } from "./signing.ts";
 import { start } from "./start.ts";
 
-const program = new Command("doorbell");
-program
-  .command("start")
-  .description("run both Workers on 127.0.0.1")
+function wholeNumber(text: string): number {
+  if (/^\d{1,5}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number.");
+}
+
+function time(text: string): number {
+  const ms = /^\d{1,11}$/.test(text) ? Number(text) * 1000 : /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text);
+  if (ms || ms === 0) return ms;
+  throw new InvalidArgumentError("It must be Unix seconds, or a time such as 2027-01-31T09:00:00Z.");
+}
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+const program = new Command("doorbell")
+  .description(manifest.description)
+  .version(manifest.version)
+  .option("--json", "print the result as JSON")
+  .option("--config <file>", "the URLs and keys of a pair of Workers (default: $STATE_DIR/local.json)")
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText("afterAll", "\nExit codes: 0 done, 1 failed or refused, 2 wrong usage or setting, 3 nothing answered.")
+  .exitOverride()
+  .hook("preAction", (_, command) => {
+    for (const [name, value] of Object.entries(program.opts())) command.setOptionValue(name, value);
+  });
+
+const command = (usage: string, description: string) => program.command(usage).description(description);
+
+const withSecret = (usage: string, description: string) =>
+  command(usage, description)
+    .addOption(new Option("--scheme <scheme>", "how to sign (default: tm)").choices(SCHEMES))
+    .addOption(new Option("--secret <secret>", "the signing secret (default: the local one)").env("DOORBELL_SECRET"))
+    .option("--endpoint-id <id>", "the endpoint's id, which standard-ed25519 signs");
+
+const onBody = (name: string, description: string) =>
+  withSecret(name, description)
+    .argument("[file]", "the body (default: standard input)")
+    .addOption(new Option("--source <source>", "use this source's scheme and secret").choices(Object.keys(SOURCES)))
+    .option("--at <time>", "take this as the time now: Unix seconds or RFC 3339", time);
+
+command("start", "run both Workers on 127.0.0.1")
   .addArgument(new Argument("[worker]", "run this one alone").choices(WORKERS))
   .action(start);
+
+command("demo", "show a landlord lapse, pay and write again, on a copy of its own").action(demo);
+
+command("doctor", "check a running pair, and send a real event round the loop")
+  .option("--wait <seconds>", "how long to wait for the queue, and for the event", wholeNumber, 20)
+  .action((options) => doctor(findConnection(options), options));
+
+onBody("sign", "print the headers that sign a body")
+  .option("--id <id>", "the message's id (default: random)")
+  .action(sign);
+
+onBody("verify", "check a signature, and say why it fails")
+  .requiredOption(
+    "-H, --header <header>",
+    'a header as it arrived, such as "X-TM-Signature: t=…,v1=…"; repeat for more',
+    collect,
+  )
+  .action(verify);
+
+onBody("send", "sign a body and post it")
+  .option("--to <url>", "where to post (default: the estate's receiver for the source)")
+  .option("--id <id>", "the message's id (default: random)")
+  .option("-H, --header <header>", "another header to send; repeat for more", collect)
+  .action(send);
+
+withSecret("listen", "follow the event feed, and post each event, signed, to a URL of yours")
+  .requiredOption("--forward-to <url>", "where to post")
+  .option("--types <types>", "only these, such as invoice.*,slip.approved")
+  .option("--after <event-id>", "start after this event (default: only new events)")
+  .addOption(new Option("--all", "start at the first event").conflicts("after"))
+  .action(listen);
+
+command("replay [event-id]", "send an event again, or all that an endpoint missed")
+  .option("--endpoint <id>", "where to send (default: the app's only endpoint)")
+  .option("--since <time>", "in place of an event: all that were missed since this time", time)
+  .addOption(
+    new Option("--inbox <source>", "have the estate process its stored copy again").conflicts(["since", "endpoint"]),
+  )
+  .action(replay);
+
+command("explain <owner-id>", "say why a landlord is or is not blocked").action(explain);
+
+command("would-block", "list who would be blocked now and soon, with enforcement on")
+  .option("--days <days>", "how far ahead to look", wholeNumber, 14)
+  .action(wouldBlock);
+
+command("backfill [csv]", "create customers for landlords who were there before billing; safe to run again")
+  .option("--from-estate", "take the landlords from the estate, in place of a file")
+  .option("--plan <code>", "the plan, where a row names none")
+  .option("--paid-through <date>", 'the last day paid for, or "trial", where a row names none')
+  .addOption(new Option("--date-order <order>", "how to read 01/02/2027").choices(DATE_ORDERS))
+  .option("--encoding <name>", "the file's encoding", "utf-8")
+  .option("--dry-run", "check every row, and change nothing")
+  .action(backfill);
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on("error", () => process.exit(EXIT.failed));
 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof Failure)) throw error;
-  console.error(error.message);
-  process.exitCode = error.exitCode;
+  if (error instanceof CommanderError) process.exit(error.exitCode && EXIT.usage);
+  const { message, exitCode } = asFailure(error);
+  if (program.opts().json) console.log(JSON.stringify({ error: message }));
+  note(message);
+  process.exitCode = exitCode;
 }

@@ -1,6 +1,9 @@
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import type { Addresses } from "./connection.ts";
 import { startPair } from "./local/pair.ts";
-import { WORKERS, type WorkerName } from "./local/settings.ts";
+import { hasSamples, SAMPLE_PASSWORD, SAMPLES, seedSamples } from "./local/samples.ts";
+import { WORKERS, type WorkerName, wantsSamples } from "./local/settings.ts";
+import { type OutputOptions, show, table } from "./output.ts";
 
 /** Lines arrive in bursts, and one write for a burst costs far less than one for each line. */
 function batchedStdout(): (line: string) => void {
@@ -15,8 +18,40 @@ function batchedStdout(): (line: string) => void {
   };
 }
 
-export async function start(only: WorkerName | undefined) {
+/** Says where the keys are, and never what they are: this output often ends up in a log. */
+function directions({ billing_url, estate_url }: Addresses, stateDir: string, keys: string) {
+  const samples = SAMPLES.map(({ email, story }) => ["", `  ${email}`, story]);
+  return {
+    billing: [
+      ["Billing console", `${billing_url}/console`, `sign in with admin_key from ${keys}`],
+      ["Billing API", `${billing_url}/openapi.json`],
+    ],
+    estate: [
+      ["Landlord app", `${estate_url}/`, hasSamples(stateDir) ? `sign in with the password ${SAMPLE_PASSWORD}` : ""],
+      ...(hasSamples(stateDir) ? samples : []),
+      ["Estate API", `${estate_url}/openapi.json`],
+    ],
+  };
+}
+
+export async function start(only: WorkerName | undefined, options: OutputOptions) {
+  const { env } = process;
   const workers = only ? [only] : WORKERS;
-  const { local, stateDir } = await startPair({ env: process.env, workers, onLog: batchedStdout() });
-  console.error(`Doorbell is running: ${local.billing_url} ${local.estate_url}. Keys: ${join(stateDir, "local.json")}`);
+  const prepare = wantsSamples(env) && !only ? seedSamples : undefined;
+  const { local, stateDir } = await startPair({ env, workers, onLog: batchedStdout(), prepare });
+
+  const config = join(stateDir, "local.json");
+  const nearby = relative(".", config);
+  const places = directions(local, stateDir, nearby.startsWith("..") ? config : nearby);
+  show(
+    options,
+    { name: "doorbell.started", workers, billing_url: local.billing_url, estate_url: local.estate_url, config },
+    "",
+    "Doorbell is running. Ctrl+C stops it.",
+    "",
+    ...table(workers.flatMap((worker) => places[worker])).map((row) => `  ${row}`),
+    "",
+    "In another terminal: npx doorbell doctor, or npx doorbell --help.",
+    "",
+  );
 }

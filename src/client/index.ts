@@ -36,7 +36,7 @@ function fill(path: string, id: string): string {
 
 function withQuery(path: string, query: object = {}): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
-  return given.length === 0 ? path : `${path}?${new URLSearchParams(given.map(([key, value]) => [key, `${value}`]))}`;
+  return given.length === 0 ? path : `${path}?${new URLSearchParams(given)}`;
 }
 
 /** Every item of a list, page by page: `for await (const plan of paginate(client.plans.list))`. */

@@ -1,24 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import type { Addresses } from "../connection.ts";
 import { misuse } from "../failure.ts";
 import { writeState } from "../files.ts";
+import { receiverUrl } from "../wiring.ts";
 import { tryLock, waitForLock } from "./lock.ts";
-import { loadSecrets, readWiring, STANDARD_PLAN, seed, type Wiring } from "./seed.ts";
+import { LOCAL_DEFAULTS, loadSecrets, readWiring, seed, type Wiring, wiredSettings } from "./seed.ts";
 import { type Environment, readLocalSettings, requireFreePort, urlOf, WORKERS, type WorkerName } from "./settings.ts";
 import { type LocalWorker, startWorker } from "./worker.ts";
-
-/** The Workers' own defaults are the safe ones for a deployment. */
-const LOCAL_DEFAULTS = { ALLOW_PRIVATE_URLS: "true", BILLING_MODE: "enforce", DEFAULT_PLAN: STANDARD_PLAN.code };
-
-/** The contents of local.json. */
-export interface Local {
-  billing_url: string;
-  estate_url: string;
-  admin_key: string;
-  app_key: string;
-  ops_key: string;
-  sources: Record<string, string>;
-}
 
 export interface PairOptions {
   /** Settings, by their names in the process environment. A port of `0` is any free one. */
@@ -28,11 +17,11 @@ export interface PairOptions {
   /** Gets each line that a Worker logs. */
   onLog?: (line: string, worker: WorkerName) => void;
   /** Runs once the Workers answer, before local.json says so. */
-  prepare?: (local: Local, stateDir: string) => Promise<void>;
+  prepare?: (local: Addresses, stateDir: string) => Promise<void>;
 }
 
 export interface Pair {
-  local: Local;
+  local: Addresses;
   stateDir: string;
   /** Fires a Worker's cron now, and resolves when it has finished. */
   cron(worker: WorkerName): Promise<void>;
@@ -42,7 +31,7 @@ export interface Pair {
   start(worker: WorkerName, changes?: Environment): Promise<void>;
 }
 
-function describe(settings: Environment, wiring: Wiring, ports: Record<WorkerName, number>): Local {
+function describe(settings: Environment, wiring: Wiring, ports: Record<WorkerName, number>): Addresses {
   const sources = Object.entries(settings).flatMap(([name, secrets]) => {
     const source = /^WEBHOOK_SECRET_(.+)/.exec(name)?.[1];
     return source && secrets ? [[source.toLowerCase(), secrets.split(",")[0]?.trim()]] : [];
@@ -64,11 +53,17 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
   let settings: Environment;
 
   const launch = (name: WorkerName, port: number, changes?: Environment) =>
-    startWorker({ name, port, stateDir, settings: { ...settings, ...changes }, onLog: (line) => onLog(line, name) });
+    startWorker({
+      name,
+      port,
+      storage: join(stateDir, name),
+      settings: { ...settings, ...changes },
+      onLog: (line) => onLog(line, name),
+    });
 
   /** Billing is seeded on a port of its own, so that it works for the estate alone and whatever the URL guard says. */
   async function wire(): Promise<Wiring> {
-    const receiver = `${urlOf(ports.estate)}/webhooks/billing`;
+    const receiver = receiverUrl(urlOf(ports.estate));
     const known = readWiring(stateDir);
     if (known?.endpoint.url === receiver) return known;
     const seedAt = (url: string) => seed(stateDir, url, settings.ADMIN_KEY ?? "", receiver);
@@ -135,7 +130,7 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
     }
     settings = { ...LOCAL_DEFAULTS, ...loadSecrets(stateDir), BILLING_URL: urlOf(ports.billing), ...env };
     const wiring = await wire();
-    settings = { BILLING_API_KEY: wiring.app_key, WEBHOOK_SECRET_BILLING: wiring.endpoint.secret, ...settings };
+    settings = { ...wiredSettings(wiring), ...settings };
     for (const name of workers) await start(name);
     const local = describe(settings, wiring, ports);
     await prepare?.(local, stateDir);

@@ -1,8 +1,8 @@
-import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import { createClient } from "../../client/index.ts";
 import { generateSecret } from "../../signature/index.ts";
-import { api, Refusal } from "../api.ts";
 import { readState, writeState } from "../files.ts";
+import { ensureEndpoint, issueEstateKey, newKey } from "../wiring.ts";
 
 export const STANDARD_PLAN = {
   code: "standard",
@@ -12,12 +12,13 @@ export const STANDARD_PLAN = {
   interval: "month",
   trial_days: 14,
   tax_percent: 8,
-};
+} as const;
 
-export const newKey = () => randomBytes(32).toString("base64url");
+/** The Workers' own defaults are the safe ones for a deployment. */
+export const LOCAL_DEFAULTS = { ALLOW_PRIVATE_URLS: "true", BILLING_MODE: "enforce", DEFAULT_PLAN: STANDARD_PLAN.code };
 
 /** The local secrets, by the names of their settings. They are made once, before anything is stored under them. */
-export function loadSecrets(stateDir: string): Record<string, string> {
+export function loadSecrets(stateDir: string): { ADMIN_KEY: string } & Record<string, string> {
   const path = join(stateDir, "secrets.json");
   const sources = ["SMS", "STANDARD", "STRIPE", "GITHUB"].map((name) => [`WEBHOOK_SECRET_${name}`, generateSecret()]);
   return (
@@ -37,29 +38,29 @@ export interface Wiring {
   endpoint: { id: string; url: string; secret: string };
 }
 
+export const wiredSettings = ({ app_key, endpoint }: Wiring) => ({
+  BILLING_API_KEY: app_key,
+  WEBHOOK_SECRET_BILLING: endpoint.secret,
+});
+
 /** It lies beside billing's database, so that deleting one never leaves the other stale. */
 const wiringPath = (stateDir: string) => join(stateDir, "billing", "wiring.json");
 export const readWiring = (stateDir: string) => readState<Wiring>(wiringPath(stateDir));
 
-/** Makes the plan, the sandbox app and its endpoint. Idempotency keys let a run that was killed be repeated. */
+/** Makes the plan, the sandbox app and its endpoint, or points that endpoint at a new URL. */
 export async function seed(stateDir: string, billingUrl: string, adminKey: string, url: string): Promise<Wiring> {
+  const client = (key: string) => createClient({ url: billingUrl, key });
   const known = readWiring(stateDir);
   if (known) {
-    await api(billingUrl, known.app_key).patch(`/v1/endpoints/${known.endpoint.id}`, { url });
+    await client(known.app_key).endpoints.update(known.endpoint.id, { url });
     return writeState(wiringPath(stateDir), { ...known, endpoint: { ...known.endpoint, url } });
   }
-  const admin = api(billingUrl, adminKey);
-  let whole = true;
-  const unbuilt = (error: unknown) => {
-    if (!(error instanceof Refusal && error.code === "route_not_found")) throw error;
-    whole = false;
-    return { id: "", secret: "" };
-  };
-  await admin.post("/v1/plans", STANDARD_PLAN, "seed:plan").catch(unbuilt);
-  const { api_key } = await admin.post<{ api_key: string }>("/v1/apps", { name: "Estate", sandbox: true }, "seed:app");
-  const { id, secret } = await api(billingUrl, api_key)
-    .post<Wiring["endpoint"]>("/v1/endpoints", { url }, `seed:${url}`)
-    .catch(unbuilt);
-  const wiring = { app_key: api_key, endpoint: { id, url, secret } };
-  return whole ? writeState(wiringPath(stateDir), wiring) : wiring;
+  await client(adminKey)
+    .plans.create(STANDARD_PLAN)
+    .catch((error) => {
+      // A start that was killed had already made it.
+      if (error.status !== 409) throw error;
+    });
+  const app_key = await issueEstateKey(client(adminKey), { sandbox: true });
+  return writeState(wiringPath(stateDir), { app_key, endpoint: await ensureEndpoint(client(app_key), url) });
 }

@@ -8,7 +8,7 @@ export type WorkerName = (typeof WORKERS)[number];
 export type Environment = Record<string, string | undefined>;
 
 export const HOST = "127.0.0.1";
-const DEFAULT_PORTS = { billing: "8787", estate: "8788" };
+export const DEFAULT_PORTS = { billing: 8787, estate: 8788 };
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 export const stateDirOf = (env: Environment) => resolve(env.STATE_DIR || ".wrangler/doorbell");
@@ -32,7 +32,7 @@ export async function requireFreePort(worker: WorkerName, port: number) {
 }
 
 async function readPort(env: Environment, worker: WorkerName): Promise<number> {
-  const text = env[portSetting(worker)] || DEFAULT_PORTS[worker];
+  const text = env[portSetting(worker)] || String(DEFAULT_PORTS[worker]);
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) {
     throw misuse(`${portSetting(worker)} must be a port from 1 to 65535, or 0 for any free one.`);
   }
@@ -53,4 +53,10 @@ export async function readLocalSettings(env: Environment) {
     throw misuse(`BILLING_PORT and ESTATE_PORT are both ${ports.billing}. Give each Worker its own.`);
   }
   return { ports, stateDir: stateDirOf(env), cronIntervalMs: readCronInterval(env) };
+}
+
+/** An estate that was pointed at some other billing gets no samples, since their two halves would not meet. */
+export function wantsSamples({ SAMPLE_DATA, BILLING_URL, BILLING_API_KEY }: Environment): boolean {
+  if (SAMPLE_DATA && !/^(true|false)$/.test(SAMPLE_DATA)) throw misuse("SAMPLE_DATA must be true or false.");
+  return SAMPLE_DATA !== "false" && !BILLING_URL && !BILLING_API_KEY;
 }

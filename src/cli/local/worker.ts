@@ -1,7 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Miniflare } from "miniflare";
 import { api, Refusal } from "../api.ts";
 import { Failure, misuse } from "../failure.ts";
@@ -19,7 +18,8 @@ interface Bundle {
 export interface WorkerOptions {
   name: WorkerName;
   port: number;
-  stateDir: string;
+  /** The folder of its databases. */
+  storage: string;
   /** The Worker is given those that it knows. An empty value counts as unset. */
   settings: Environment;
   onLog(line: string): void;
@@ -75,7 +75,7 @@ function bindingsFor({ name, settings }: WorkerOptions, bundle: Bundle) {
 
 /** Runs one Worker in a workerd process of its own, and resolves once it is migrated and answers. */
 export async function startWorker(options: WorkerOptions): Promise<LocalWorker> {
-  const { name, port, stateDir, onLog } = options;
+  const { name, port, storage, onLog } = options;
   const { Miniflare, convertV4MiniflareOptions } = await loadMiniflare();
   const bundle: Bundle = JSON.parse(readFileSync(new URL(import.meta.resolve(`#workers/${name}`)), "utf8"));
   const miniflare = new Miniflare(
@@ -90,7 +90,7 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
       // A direct socket skips Miniflare's routing Worker, and the flag below its copy of every outgoing request.
       unsafeDirectSockets: [{ host: HOST, port }],
       stripCfConnectingIp: false,
-      resourcePersistencePath: join(stateDir, name),
+      resourcePersistencePath: storage,
       cf: false,
       telemetry: { enabled: false },
       handleStructuredLogs: ({ message }: { message: string }) => onLog(message),

@@ -1,0 +1,21 @@
+// Builds what is published: the libraries with their types, and the command as one file.
+import { spawnSync } from "node:child_process";
+import { readFileSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+rmSync("dist/lib", { recursive: true, force: true });
+const { status } = spawnSync("tsc", ["-p", "tsconfig.package.json"], { stdio: "inherit" });
+if (status !== 0) process.exit(1);
+
+// What only the command uses is bundled into it, so that someone who wants the libraries does not install it.
+await build({
+  entryPoints: ["src/cli/main.ts"],
+  outfile: "dist/cli.js",
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  external: Object.keys({ ...dependencies, ...optionalDependencies }),
+  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+});

@@ -1,0 +1,21 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { readJson, root, run } from "./runtime.js";
+
+function isInstalled() {
+  const { packages } = readJson("package-lock.json");
+  const { dependencies, devDependencies } = packages[""];
+  return Object.keys({ ...dependencies, ...devDependencies }).every((name) => {
+    const manifest = `node_modules/${name}/package.json`;
+    return existsSync(join(root, manifest)) && readJson(manifest).version === packages[`node_modules/${name}`].version;
+  });
+}
+
+/** Installs a checkout's dependencies, unless they are there as the lock file has them. */
+export async function install() {
+  // npm writes its own copy of the lock file last, so an install that was cut short has none.
+  if (existsSync(join(root, "node_modules/.package-lock.json")) && isInstalled()) return;
+  console.error("Installing dependencies.");
+  const command = "npm ci --include=dev --include=optional --ignore-scripts --no-audit --no-fund";
+  await run(command.split(" "), { cwd: root, stdio: ["ignore", 2, 2] });
+}

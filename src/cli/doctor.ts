@@ -1,0 +1,154 @@
+import { type Client, DoorbellError } from "../client/index.ts";
+import type { Page } from "../contract/common.ts";
+import type { Attempt } from "../contract/endpoints.ts";
+import type { Explanation, InboxEvent, Owner } from "../contract/estate.ts";
+import type { HealthReport } from "../contract/health.ts";
+import { api, Refusal } from "./api.ts";
+import type { Connection } from "./connection.ts";
+import { asFailure, EXIT, Failure } from "./failure.ts";
+import { type OutputOptions, show } from "./output.ts";
+import { firstAttempt, isAccepted } from "./replay.ts";
+import { poll } from "./wait.ts";
+import { findEndpoint, receiverUrl } from "./wiring.ts";
+
+export interface Finding {
+  name: string;
+  ok: boolean;
+  detail: string;
+  remedy?: string;
+}
+
+/** A check's failure, where the check knows more of the cure than the error does. */
+class Fault extends Failure {
+  readonly remedy: string;
+
+  constructor(detail: string, remedy: string) {
+    super(detail);
+    this.remedy = remedy;
+  }
+}
+
+function remedyFor(error: unknown, key: string): string {
+  if (error instanceof Fault) return error.remedy;
+  const { status, code } =
+    error instanceof Refusal || error instanceof DoorbellError ? error : { status: null, code: "" };
+  if (status === 401 || status === 403) return `This command has the wrong key. Set ${key}, or pass --config.`;
+  if (code === "misconfigured") return "Set what is named above, and start or deploy the Worker again.";
+  if (status === 500) return "Apply the Worker's migrations, and search its logs for request.failed.";
+  return "Start or deploy the Worker, and check the URL and the keys that this command was given.";
+}
+
+function cureOf({ response_code, response_body, error }: Attempt, endpointId: string): string {
+  const secret = `the answer of GET /v1/endpoints/${endpointId}/secret`;
+  if (response_body?.includes("timestamp_out_of_range")) return "The two Workers' clocks disagree. Correct them.";
+  if (response_code === 401) return `The estate has the wrong secret. Set WEBHOOK_SECRET_BILLING to ${secret}.`;
+  if (response_body?.includes("source_not_found")) return `Set the estate's WEBHOOK_SECRET_BILLING to ${secret}.`;
+  if (error === "url_not_allowed") return "Give the estate a public HTTPS URL, or locally set ALLOW_PRIVATE_URLS=true.";
+  return "Check that billing can reach the estate's URL. Deployed, both need the flag global_fetch_strictly_public.";
+}
+
+async function checkQueue({ need }: Connection, waitMs: number) {
+  const billing = api(need("billing_url"), need("admin_key"));
+  await billing.post("/v1/health/canary");
+  const consumed = async () => !(await billing.get<{ pending: boolean }>("/v1/health/canary")).pending;
+  if (await poll(consumed, waitMs)) return "a canary went through the webhooks queue";
+  throw new Fault(
+    `A canary was still on the webhooks queue after ${waitMs / 1000} s.`,
+    "The queue has no consumer, or is paused. Restore [[queues.consumers]] in wrangler.toml, and deploy again.",
+  );
+}
+
+async function checkLoop(connection: Connection, app: Client, waitMs: number) {
+  const url = receiverUrl(connection.need("estate_url"));
+  const endpoint = await findEndpoint(app, url);
+  if (!endpoint) throw new Fault(`No endpoint of the app has the URL ${url}.`, "Create one with POST /v1/endpoints.");
+  const { id } = endpoint;
+  if (endpoint.status === "disabled") {
+    throw new Fault(`The endpoint is disabled (${endpoint.disabled_reason}).`, `Call POST /v1/endpoints/${id}/enable.`);
+  }
+  const started = Date.now();
+  const { event_id } = await app.endpoints.test(id);
+  const attempt = await firstAttempt(app, event_id, id, waitMs);
+  if (!attempt) {
+    throw new Fault("No attempt at a test event has ended.", `Search billing's logs for ${event_id}, or raise --wait.`);
+  }
+  if (!isAccepted(attempt)) {
+    const answer = attempt.error ?? `${attempt.response_code} ${attempt.response_body?.slice(0, 300)}`;
+    throw new Fault(`The test event was not accepted: ${answer}`, cureOf(attempt, id));
+  }
+  const stored = () => connection.ops().get<InboxEvent>(`/ops/inbox/billing/${event_id}`);
+  if (await poll(async () => ["done", "ignored"].includes((await stored()).status), waitMs)) {
+    return `a signed event reached the estate's inbox in ${Date.now() - started} ms`;
+  }
+  throw new Fault("The estate stored the test event, but did not process it.", `Search its logs for ${event_id}.`);
+}
+
+/** A valid key of some other app passes every health check, while the gate finds no customer and so blocks nobody. */
+async function checkLookup(connection: Connection, app: Client) {
+  const [owner] = (await connection.ops().get<Page<Owner>>("/ops/owners?limit=1")).data;
+  if (!owner) return "there is no landlord to look up yet";
+  const { billing, billing_error, mode } = await connection
+    .ops()
+    .get<Explanation>(`/ops/owners/${owner.owner_id}/explain`);
+  if (mode === "off") return "BILLING_MODE is off, so the estate does not ask billing";
+  const ours = await app.entitlement(owner.owner_id).catch((error) => {
+    if (error.code !== "customer_not_found") throw error;
+  });
+  if (!billing === !ours) return `the estate sees the app's customers, in the mode ${mode}`;
+  throw new Fault(
+    `The estate and this command get different answers about one landlord. ${billing_error ?? ""}`.trim(),
+    "Set the estate's BILLING_URL to the billing Worker, and its BILLING_API_KEY to a key of the estate's own app.",
+  );
+}
+
+/** Runs every check whose ground holds, so that one fault is reported once. */
+export async function examine(connection: Connection, waitMs: number, onFinding?: (finding: Finding) => void) {
+  const findings: Finding[] = [];
+  function record(finding: Finding) {
+    findings.push(finding);
+    onFinding?.(finding);
+    return finding.ok;
+  }
+  const check = (name: string, key: string, run: () => Promise<string>) =>
+    run().then(
+      (detail) => record({ name, ok: true, detail }),
+      (error) => record({ name, ok: false, detail: asFailure(error).message, remedy: remedyFor(error, key) }),
+    );
+  async function checkHealth(worker: "billing" | "estate", key: string, read: () => Promise<HealthReport>) {
+    let checks: HealthReport["checks"] = [];
+    const answers = await check(worker, key, async () => {
+      ({ checks } = await read());
+      return `answers at ${connection.need(`${worker}_url`)}`;
+    });
+    for (const { name, ok, value, threshold, remedy } of checks) {
+      record({ name: `${worker}.${name}`, ok, detail: `${value}, limit ${threshold}`, ...(!ok && { remedy }) });
+    }
+    return answers;
+  }
+
+  const billing = await checkHealth("billing", "DOORBELL_ADMIN_KEY", () => connection.admin().health());
+  const estate = await checkHealth("estate", "DOORBELL_OPS_KEY", () => connection.ops().get("/ops/health"));
+  if (!billing) return findings;
+  await check("queue", "DOORBELL_ADMIN_KEY", () => checkQueue(connection, waitMs));
+  const app = await check(
+    "app",
+    "DOORBELL_APP_KEY",
+    async () => `the key acts as ${(await connection.app().app()).name}`,
+  );
+  if (!app || !estate) return findings;
+  await check("webhook", "DOORBELL_APP_KEY", () => checkLoop(connection, connection.app(), waitMs));
+  await check("lookup", "DOORBELL_APP_KEY", () => checkLookup(connection, connection.app()));
+  return findings;
+}
+
+export function printFinding({ name, ok, detail, remedy }: Finding) {
+  show({}, {}, `${ok ? "ok  " : "FAIL"}  ${name}: ${detail}`, ...(remedy ? [`      To mend: ${remedy}`] : []));
+}
+
+export async function doctor(connection: Connection, options: OutputOptions & { wait: number }) {
+  connection.need("billing_url");
+  const checks = await examine(connection, options.wait * 1000, options.json ? undefined : printFinding);
+  const failed = checks.filter(({ ok }) => !ok).length;
+  show(options, { ok: !failed, checks }, "", failed ? `${failed} of ${checks.length} checks failed.` : "All is well.");
+  if (failed) process.exitCode = EXIT.failed;
+}

@@ -1,0 +1,68 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { api, Refusal } from "../api.ts";
+import { type Addresses, connect } from "../connection.ts";
+import { asFailure } from "../failure.ts";
+import { writeState } from "../files.ts";
+import { note } from "../output.ts";
+import { STANDARD_PLAN } from "./seed.ts";
+
+export const DAY_MS = 86_400_000;
+export const SAMPLE_PASSWORD = "sample-password";
+
+/** `day` is where the landlord's test clock is stopped. The trial ends on day 14, and its invoice is due on day 21. */
+export const SAMPLES = [
+  { email: "trial@example.com", name: "Sample Lettings", story: "is on trial" },
+  { email: "paid@example.com", name: "Sample Apartments", story: "has paid", day: 16, pays: true },
+  { email: "late@example.com", name: "Sample Guesthouse", story: "is past due, and is warned", day: 23 },
+  { email: "blocked@example.com", name: "Sample Harbour Flats", story: "is blocked", day: 30 },
+  {
+    email: "slip@example.com",
+    name: "Sample Beach Villas",
+    story: "is blocked, with a slip to review",
+    day: 30,
+    slip: true,
+  },
+];
+
+const markerOf = (stateDir: string) => join(stateDir, "estate", "samples.json");
+export const hasSamples = (stateDir: string) => existsSync(markerOf(stateDir));
+
+async function seedLandlord(local: Addresses, { email, name, day, pays, slip }: (typeof SAMPLES)[number]) {
+  const connection = connect(local);
+  const [admin, app] = [connection.admin(), connection.app()];
+  const landlord = { email, name, password: SAMPLE_PASSWORD, role: "landlord" };
+  const { token, owner_id } = await api(local.estate_url).post<{ token: string; owner_id: string }>(
+    "/auth/register",
+    landlord,
+  );
+  await app.customers.create({ external_ref: owner_id, name, email, plan: STANDARD_PLAN.code });
+  for (const property of ["Sample House", "Sample Flat 2B"]) {
+    await api(local.estate_url, token).post("/api/properties", { name: property });
+  }
+  if (!day) return;
+  const { id, balance } = await app.customers.setClock(owner_id, {
+    now: new Date(Date.now() + day * DAY_MS).toISOString(),
+  });
+  if (pays) await admin.payments.create({ customer_id: id, amount: balance, reference: `SAMPLE-${owner_id}` });
+  if (slip) {
+    const file = new Blob([readFileSync(new URL(import.meta.resolve("#sample-slip")))]);
+    await app.slips.upload(owner_id, { file, amount: balance });
+  }
+}
+
+/** Makes the samples once, through the public APIs. The Workers are of use without them, so a failure only warns. */
+export async function seedSamples(local: Addresses, stateDir: string) {
+  if (hasSamples(stateDir)) return;
+  try {
+    for (const sample of SAMPLES) {
+      await seedLandlord(local, sample).catch((error) => {
+        // A start that was killed had already registered this one.
+        if (!(error instanceof Refusal && error.status === 409)) throw error;
+      });
+    }
+    writeState(markerOf(stateDir), { emails: SAMPLES.map(({ email }) => email) });
+  } catch (error) {
+    note(`The sample landlords were not all made. ${asFailure(error).message}`);
+  }
+}

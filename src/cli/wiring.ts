@@ -1,0 +1,28 @@
+import { randomBytes } from "node:crypto";
+import { type Client, paginate } from "../client/index.ts";
+
+// Joins the estate to billing, locally and on a deploy. Each step looks first, so a run that was cut short can be repeated.
+
+const APP_NAME = "Estate";
+
+export const newKey = () => randomBytes(32).toString("base64url");
+
+/** A new key for the estate's app, which is created if it is not there. */
+export async function issueEstateKey(admin: Client, { sandbox }: { sandbox: boolean }): Promise<string> {
+  for await (const app of paginate(admin.apps.list)) {
+    if (app.name !== APP_NAME || app.sandbox !== sandbox) continue;
+    return (await admin.keys.create({ name: APP_NAME, app_id: app.id })).api_key;
+  }
+  return (await admin.apps.create({ name: APP_NAME, sandbox })).api_key;
+}
+
+export const receiverUrl = (estateUrl: string) => `${estateUrl}/webhooks/billing`;
+
+export async function findEndpoint(app: Client, url: string) {
+  for await (const endpoint of paginate(app.endpoints.list)) if (endpoint.url === url) return endpoint;
+}
+
+export async function ensureEndpoint(app: Client, url: string) {
+  const { id } = (await findEndpoint(app, url)) ?? (await app.endpoints.create({ url, description: APP_NAME }));
+  return { id, url, secret: (await app.endpoints.secret(id)).secret };
+}
