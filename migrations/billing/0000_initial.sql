@@ -90,6 +90,7 @@ CREATE UNIQUE INDEX `customers_id_unique` ON `customers` (`id`);--> statement-br
 CREATE UNIQUE INDEX `customers_by_ref` ON `customers` (`app_id`,`external_ref`);--> statement-breakpoint
 CREATE INDEX `customers_by_app` ON `customers` (`app_id`);--> statement-breakpoint
 CREATE INDEX `customers_by_block` ON `customers` (`app_id`,`blocks_at`);--> statement-breakpoint
+CREATE INDEX `customers_stopped` ON `customers` (`app_id`,`blocks_at`) WHERE clock is not null;--> statement-breakpoint
 CREATE INDEX `customers_due` ON `customers` (`due_at`) WHERE due_at is not null;--> statement-breakpoint
 CREATE TABLE `invoices` (
 	`seq` integer PRIMARY KEY NOT NULL,

@@ -1,16 +1,17 @@
-import { and, sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import type * as z from "zod";
 import type { PageQuery } from "../contract/common.ts";
 import type { AdminFilters } from "../contract/invoices.ts";
 import type { NewPayment, Payment, PaymentInstructions } from "../contract/payments.ts";
 import { paging, toPage } from "../platform/paging.ts";
+import { found } from "../platform/problem.ts";
 import { timestamp } from "../platform/time.ts";
 import { sellerOf } from "./core/ledger.ts";
 import { pay, reverse } from "./core/payments.ts";
 import { getCustomer } from "./customers.ts";
 import { execute } from "./execute.ts";
 import { filtered } from "./lists.ts";
-import { type BillingCall, type CustomerKey, customerIs, ownerOf } from "./load.ts";
+import { type BillingCall, type CustomerKey, customerIs, ownerOf, visibleTo } from "./load.ts";
 import { invoices, type PaymentRow, payments } from "./schema.ts";
 
 const present = ({ seq: _seq, reference_key: _key, ...row }: PaymentRow & { seq?: number }): Payment => ({
@@ -26,6 +27,15 @@ export function reversePayment(call: BillingCall, id: string, reason: string) {
   const paidByIt = sql`instr(${invoices.payments}, ${id}) > 0`;
   const target = { thing: "payment", customers: ownerOf(call, payments, id), payment: id, invoices: paidByIt };
   return execute(call, target, reverse(id, reason), present);
+}
+
+export async function getPayment(call: BillingCall, id: string) {
+  const row = await call.db
+    .select()
+    .from(payments)
+    .where(and(eq(payments.id, id), visibleTo(call, payments)))
+    .get();
+  return present(found(row, "payment"));
 }
 
 export async function listPayments(call: BillingCall, query: PageQuery & AdminFilters) {

@@ -1,4 +1,4 @@
-import { and, eq, sql } from "drizzle-orm";
+import { and, eq, type SQL, sql } from "drizzle-orm";
 import { type AppRow, apps } from "../apps/schema.ts";
 import type { Page } from "../contract/common.ts";
 import type { BlockedQuery, Customer } from "../contract/customers.ts";
@@ -21,18 +21,20 @@ export async function listBlocked(
   const [afterTime, afterSeq] = after
     ? [after.split(".")[0] ?? "", after.split(".")[1] ?? ""].map(parseCursor)
     : [0, 0];
-  const now = app.sandbox ? sql`coalesce(${clock}, ${deps.now()})` : deps.now();
-  const wanted = and(
-    eq(customers.app_id, app.id),
-    sql`${blocks_at} between ${afterTime} and ${now} + ${days * DAY}`,
-    sql`(${blocks_at} > ${afterTime} or ${seq} > ${afterSeq})`,
-  );
-  const read = () =>
+  const beyondCursor = sql`${blocks_at} >= ${afterTime} and (${blocks_at} > ${afterTime} or ${seq} > ${afterSeq})`;
+  // Customers on a stopped clock are judged by it. They are read apart, so that the rest are one range of an index.
+  const groups = [
+    sql`${clock} is null and ${blocks_at} <= ${deps.now() + days * DAY}`,
+    sql`${clock} is not null and ${blocks_at} <= ${clock} + ${days * DAY}`,
+  ];
+  const readGroup = (group: SQL) =>
     selectCustomers(deps)
-      .where(wanted)
+      .where(and(eq(customers.app_id, app.id), beyondCursor, group))
       .orderBy(blocks_at, seq)
       .limit(limit + 1);
+  const read = async () => (await Promise.all(groups.map(readGroup))).flat();
   const rows = await readCurrent(deps, read, ({ customer }) => customer);
+  rows.sort((a, b) => Number(a.customer.blocks_at) - Number(b.customer.blocks_at) || a.seq - b.seq);
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     data: rows.slice(0, limit).map(presentCustomer),

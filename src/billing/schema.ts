@@ -78,6 +78,7 @@ export const customers = sqliteTable(
     uniqueIndex("customers_by_ref").on(table.app_id, table.external_ref),
     index("customers_by_app").on(table.app_id),
     index("customers_by_block").on(table.app_id, table.blocks_at),
+    index("customers_stopped").on(table.app_id, table.blocks_at).where(sql`clock is not null`),
     index("customers_due").on(table.due_at).where(sql`due_at is not null`),
   ],
 );

@@ -147,6 +147,7 @@ export function createClient(clientOptions: ClientOptions) {
     payments: {
       create: send<In<typeof api.NewPayment>>()("/v1/payments", api.Payment),
       list: list<AdminQuery<api.PageQuery>>()("/v1/payments", api.Payment),
+      get: getOf("/v1/payments/{}", api.Payment),
       reverse: sendOf<WithReason>()("/v1/payments/{}/reverse", api.Payment),
     },
     slips: {

@@ -27,6 +27,7 @@ test("another app sees none of a customer's rows", async () => {
     `${owner.path}/slips`,
     owner.subscription,
     `/v1/invoices/${invoice.id}`,
+    `/v1/payments/${(await owner.pay(1)).id}`,
   ]) {
     expect((await other.get(path)).status).toBe(404);
   }
@@ -89,6 +90,13 @@ test("the report lists who is blocked or soon will be, soonest first", async () 
   expect(await report("")).toEqual(["planless", "owing", "also owing"]);
   expect(await report("&days=45")).toEqual(["planless", "owing", "also owing", "paid"]);
   expect(await refusal(app.get("/v1/reports/blocked?after=5"))).toBe("422 invalid_cursor");
+});
+
+test("the report judges a customer on a stopped clock by that clock", async () => {
+  const app = await openShop({ plan: { trial_days: 30 } });
+  await enrol(app);
+  await (await enrol(app, { external_ref: "ahead" })).clock("2027-03-01");
+  expect(await all(app, "/v1/reports/blocked")).toMatchObject([{ external_ref: "ahead", allowed: false }]);
 });
 
 test("the metrics keep sandbox money apart from what is really owed", async () => {

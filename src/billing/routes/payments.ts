@@ -1,4 +1,4 @@
-import { adminKey, appKey } from "../../apps/guards.ts";
+import { adminKey, anyKey, appKey } from "../../apps/guards.ts";
 import { Page, PageQuery } from "../../contract/common.ts";
 import { WithReason } from "../../contract/customers.ts";
 import { AdminFilters } from "../../contract/invoices.ts";
@@ -6,12 +6,17 @@ import { NewPayment, Payment, PaymentInstructions } from "../../contract/payment
 import { routesBehind } from "../../platform/route.ts";
 import { getCustomer } from "../customers.ts";
 import type { BillingDeps } from "../deps.ts";
-import { getPaymentInstructions, listPayments, recordPayment, reversePayment } from "../payments.ts";
+import { getPayment, getPaymentInstructions, listPayments, recordPayment, reversePayment } from "../payments.ts";
 
 const own = routesBehind(appKey<BillingDeps>(), "Payments");
 const admin = routesBehind(adminKey<BillingDeps>(), "Payments");
+const either = routesBehind(anyKey<BillingDeps>(), "Payments");
 
 export const paymentRoutes = [
+  either(
+    { method: "get", path: "/v1/payments/{id}", summary: "Get a payment", response: Payment },
+    (call, { params }) => getPayment(call, params.id),
+  ),
   admin(
     {
       method: "post",
