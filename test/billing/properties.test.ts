@@ -102,8 +102,10 @@ function play({ startDay, plan, paidDays, steps }, strideMs, check = () => {}) {
 const holds = (numRuns, property) => fc.assert(fc.property(stories, property), { seed: SEED, numRuns });
 const afterEveryCommit = (check) => holds(100, (story) => void play(story, Infinity, check));
 
-test("the stories reach every event that concerns money or access", () => {
-  const events = [...fc.sample(stories, { seed: SEED, numRuns: 100 })].flatMap((story) => play(story, Infinity).events);
+test("the stories reach every event that concerns money or access", async () => {
+  const events = (await fc.sample(stories, { seed: SEED, numRuns: 100 })).flatMap(
+    (story) => play(story, Infinity).events,
+  );
   const missed = Object.keys(BILLING_EVENTS).filter((type) => !events.some((event) => event.type === type));
   expect(missed).toEqual(["customer.updated"]);
 });
