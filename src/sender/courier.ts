@@ -11,9 +11,10 @@ const PAGE_ROWS = 200;
 const PAGE_BYTES = 1024 * 1024;
 /** The next page is read while this many are left to send, so that the lanes do not wait on D1. */
 const REFILL_AT_ROWS = 50;
-/** Results wait this long, or for this many, to share a commit. A crash meanwhile sends them again. */
-const FLUSH_AFTER_MS = 50;
-const FLUSH_AT_ROWS = 100;
+/** Results wait this long to share a commit. A crash meanwhile sends them again. */
+const FLUSH_AFTER_MS = 200;
+/** This many ride along with a read. Fewer would only make a quiet endpoint's read wait for a write. */
+const FLUSH_WITH_READ_ROWS = 20;
 /** Work that outlives its call is stopped within a minute or two, unless an alarm keeps the object awake. */
 const ALARM_EVERY_MS = 30 * SECOND;
 /** An invocation may make 10,000 subrequests, of which 1,000 to D1. A send costs 1, and an exchange its worst case. */
@@ -95,9 +96,10 @@ export class Courier {
   #collect(result: Result) {
     this.#results.push(result);
     this.#spend(1);
-    const halts = result.outcome.not_before !== null || result.outcome.response_code === 410;
-    if (halts) this.#dropPage();
-    if (halts || this.#results.length >= FLUSH_AT_ROWS) this.#mustFlush = true;
+    if (result.outcome.not_before !== null || result.outcome.response_code === 410) {
+      this.#dropPage();
+      this.#mustFlush = true;
+    }
     this.#flushTimer ??= setTimeout(() => {
       this.#mustFlush = true;
       this.#wake();
@@ -153,7 +155,7 @@ export class Courier {
   async #exchange() {
     const deps = this.#deps;
     const now = deps.now();
-    const results = this.#mustFlush ? this.#takeForFlush() : [];
+    const results = this.#mustFlush || this.#results.length >= FLUSH_WITH_READ_ROWS ? this.#takeForFlush() : [];
     const flush = this.#endpoint && results.length > 0 ? planFlush(deps, this.#endpoint, results) : undefined;
     const recorded = new Set(results.map(({ delivery }) => delivery.seq));
     const held = this.#held().filter((seq) => !recorded.has(seq));

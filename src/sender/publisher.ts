@@ -7,6 +7,8 @@ import { type CourierAddress, ring } from "./rings.ts";
 import { events } from "./schema.ts";
 
 const MAX_GROUP_CHARACTERS = 1024 * 1024;
+/** Under load a group waits this long to fill. A lone publisher never waits. */
+const LINGER_MS = 3;
 
 /** One request's events, and its idempotency key. They commit together or not at all. */
 export interface Publication {
@@ -22,6 +24,7 @@ export class Publisher {
   readonly #deps: SenderDeps;
   readonly #waiting: Member[] = [];
   #busy = false;
+  #crowded = false;
 
   constructor(deps: SenderDeps) {
     this.#deps = deps;
@@ -38,12 +41,14 @@ export class Publisher {
   async #commitAll() {
     this.#busy = true;
     while (this.#waiting.length > 0) {
+      if (this.#crowded) await scheduler.wait(LINGER_MS);
       const group = this.#takeGroup();
       await this.#commit(group).catch(async (error) => {
         this.#deps.log.warn("publish.group_failed", { members: group.length, error });
         // One bad member must not fail the rest.
         for (const member of group) await this.#retry(member).catch(member.reject);
       });
+      this.#crowded = group.length + this.#waiting.length > 1;
     }
     this.#busy = false;
   }

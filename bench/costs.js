@@ -1,0 +1,103 @@
+// What one event uses of each thing that Cloudflare bills for, and the bundles that are deployed.
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { scratchFolder } from "./doorbell.js";
+import { call, deliver, percentile, send, steady } from "./load.js";
+import { report } from "./report.js";
+
+/** US dollars for a million, on the Workers Paid plan, past what the plan includes. */
+const PRICES = {
+  requests: 0.3,
+  rows_written: 1,
+  rows_read: 0.001,
+  object_requests: 0.15,
+  alarms: 1,
+  queue_messages: 3 * 0.4,
+  log_lines: 0.6,
+};
+
+const bundleOf = (worker) => JSON.parse(readFileSync(`dist/workers/${worker}.json`, "utf8"));
+const module = (path, contents) => ({ type: "ESModule", path, contents });
+
+async function run(options, modules, bindings) {
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({
+      ...options,
+      modules,
+      bindings,
+      unsafeDirectSockets: [{ host: "127.0.0.1" }],
+      cf: false,
+      handleStructuredLogs() {},
+    }),
+  );
+  const url = (await miniflare.unsafeGetDirectURL()).origin;
+  return { miniflare, url, [Symbol.asyncDispose]: () => miniflare.dispose() };
+}
+
+async function perEvent() {
+  const { options, script, database, migrations } = bundleOf("billing");
+  const modules = [module("meter.js", readFileSync("bench/metered-worker.js", "utf8")), module("billing.js", script)];
+  const admin_key = randomUUID();
+  await using worker = await run(options, modules, {
+    ADMIN_KEY: admin_key,
+    ENCRYPTION_KEY: randomUUID(),
+    ALLOW_PRIVATE_URLS: "true",
+  });
+  const db = await worker.miniflare.getD1Database(database);
+  await db.batch(migrations.flatMap(({ statements }) => statements.map((sql) => db.prepare(sql))));
+
+  for (const [name, load] of Object.entries({
+    "idle (2 events a second)": { events: 60, pace: steady(2) },
+    "under load": { events: 20_000 },
+  })) {
+    await call(`${worker.url}/meter`);
+    await deliver({ billing_url: worker.url, admin_key }, load);
+    await sleep(500);
+    const counts = await call(`${worker.url}/meter`);
+    const each = (kind) => (kind === "requests" ? 1 : (counts[kind] ?? 0) / load.events);
+    report(`for each event, ${name}`, {
+      "D1 calls": each("d1_calls"),
+      "rows written": each("rows_written"),
+      "queue operations": 3 * each("queue_messages"),
+      "object requests": each("object_requests"),
+      "log lines": each("log_lines"),
+      "$ a million": Object.entries(PRICES).reduce((sum, [kind, price]) => sum + price * each(kind), 0),
+    });
+  }
+}
+
+/** The runtime has to load a Worker before it can listen, so start-up is the time beyond an empty Worker's. */
+async function startMs(compatibilityDate, compatibilityFlags, contents) {
+  const times = [];
+  for (let round = 0; round < 9; round++) {
+    const started = performance.now();
+    await using worker = await run({ compatibilityDate, compatibilityFlags }, [module("worker.js", contents)]);
+    await send("GET", worker.url).catch(() => {});
+    times.push(performance.now() - started);
+  }
+  return percentile(times, 0.5);
+}
+
+async function bundles() {
+  for (const [name, config] of Object.entries({ billing: "wrangler.toml", estate: "wrangler.estate.toml" })) {
+    using out = scratchFolder();
+    const printed = execFileSync("wrangler", ["deploy", "--dry-run", "-c", config, "--outdir", out.path], {
+      encoding: "utf8",
+    });
+    const [, KiB, gzip] = /Total Upload: ([\d.]+) KiB \/ gzip: ([\d.]+)/.exec(printed).map(Number);
+    const { compatibilityDate, compatibilityFlags } = bundleOf(name).options;
+    const start = (contents) => startMs(compatibilityDate, compatibilityFlags, contents);
+    const extra =
+      (await start(readFileSync(`${out.path}/${name}.js`, "utf8"))) -
+      (await start("export default { fetch: () => new Response() }"));
+    report(`the ${name} Worker`, { KiB, "gzipped KiB": gzip, "start-up ms": extra });
+  }
+}
+
+export default async function costs() {
+  await perEvent();
+  await bundles();
+}

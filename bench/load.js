@@ -1,0 +1,141 @@
+// The load that every measurement shares. It goes only to servers that the benchmark started on 127.0.0.1.
+import { createHmac, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Agent, request } from "undici";
+
+const CONNECTIONS = 64;
+const dispatcher = new Agent({ connections: CONNECTIONS });
+
+export const percentile = (values, p) => values.toSorted((a, b) => a - b)[Math.floor(values.length * p)];
+
+export async function listen(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return server.address().port;
+}
+
+export async function freePort() {
+  const server = createServer();
+  const port = await listen(server);
+  await once(server.close(), "close");
+  return port;
+}
+
+export async function send(method, url, headers, body) {
+  const response = await request(url, {
+    method,
+    headers: { "content-type": "application/json", ...headers },
+    body,
+    dispatcher,
+  });
+  const text = await response.body.text();
+  if (response.statusCode > 299) throw new Error(`${url} answered ${response.statusCode}: ${text.slice(0, 500)}`);
+  return text;
+}
+
+/** A POST where there is a body, and otherwise a GET. */
+export const call = async (url, key, body) =>
+  JSON.parse(await send(body ? "POST" : "GET", url, { authorization: `Bearer ${key}` }, body && JSON.stringify(body)));
+
+/** Calls `work(i)` as fast as the answers come, and gives the calls a second. */
+export async function burst(count, work, connections = CONNECTIONS) {
+  const started = performance.now();
+  let next = 0;
+  const lane = async () => {
+    while (next < count) await work(next++);
+  };
+  await Promise.all(Array.from({ length: connections }, lane));
+  return count / ((performance.now() - started) / 1000);
+}
+
+/** Calls at a set rate whether or not earlier calls have been answered, so a slow server cannot hide its queue. */
+export const steady = (perSecond) => async (count, work) => {
+  const started = performance.now();
+  const calls = [];
+  while (calls.length < count) {
+    const due = Math.min(count, ((performance.now() - started) * perSecond) / 1000);
+    while (calls.length < due) calls.push(work(calls.length));
+    await sleep(1);
+  }
+  await Promise.all(calls);
+};
+
+export async function newApp({ billing_url, admin_key }) {
+  const { api_key } = await call(`${billing_url}/v1/apps`, admin_key, { name: randomUUID(), sandbox: true });
+  return (path, body) => call(`${billing_url}/v1${path}`, api_key, body);
+}
+
+/**
+ * Publishes to a new app's endpoints, and times every distinct arrival at the healthy ones. The rate runs from
+ * the first publish to the last arrival. With `backlog`, all is published to a disabled endpoint first, and the
+ * rate runs from enabling it.
+ */
+export async function deliver(target, options) {
+  const {
+    events,
+    endpoints = 1,
+    pace = burst,
+    hung = false,
+    bytes = 900,
+    batch = 1,
+    fields,
+    answerMs,
+    backlog,
+  } = options;
+  const latencies = new Map();
+  const { promise: allArrived, resolve } = Promise.withResolvers();
+  const sink = createServer((incoming, response) => {
+    let body = "";
+    incoming.on("data", (chunk) => {
+      body += chunk;
+    });
+    incoming.on("end", () => {
+      if (incoming.url === "/hung") return;
+      const { event_id, data } = JSON.parse(body);
+      latencies.set(incoming.url + event_id, performance.now() - data.sent);
+      if (answerMs) setTimeout(() => response.end("ok"), answerMs);
+      else response.end("ok");
+      if (latencies.size === events * endpoints) resolve();
+    });
+  });
+  const origin = `http://127.0.0.1:${await listen(sink)}`;
+  const api = await newApp(target);
+  const made = [];
+  for (const path of [...(hung ? ["hung"] : []), ...Array(endpoints).keys()]) {
+    made.push(await api("/endpoints", { url: `${origin}/${path}`, ...fields }));
+  }
+
+  const padding = "x".repeat(bytes);
+  const event = () => ({ type: "bench.tick", data: { sent: performance.now(), padding } });
+  const publish = () =>
+    batch > 1 ? api("/events/batch", { events: Array.from({ length: batch }, event) }) : api("/events", event());
+  if (backlog) await api(`/endpoints/${made[0].id}/disable`, {});
+  let started = performance.now();
+  await pace(events / batch, publish);
+  if (backlog) {
+    await backlog();
+    started = performance.now();
+    await api(`/endpoints/${made[0].id}/enable`, {});
+  }
+  await Promise.race([allArrived, sleep(180_000, null, { ref: false })]);
+  const seconds = (performance.now() - started) / 1000;
+  if (latencies.size < events * endpoints) throw new Error(`${latencies.size} of ${events * endpoints} arrived`);
+  await sleep(300);
+  sink.close().closeAllConnections();
+  const times = [...latencies.values()];
+  return { perSecond: latencies.size / seconds, p50: percentile(times, 0.5), p99: percentile(times, 0.99) };
+}
+
+/** Posts signed receipts of 1 KB, and gives how many were accepted a second. */
+export async function receive({ estate_url, sources }, count) {
+  const padding = "x".repeat(900);
+  const perSecond = await burst(count, () => {
+    const time = Math.floor(Date.now() / 1000);
+    const body = JSON.stringify({ event_id: randomUUID(), type: "bench.tick", customer: null, data: { padding } });
+    const signature = createHmac("sha256", sources.billing).update(`${time}.${body}`).digest("hex");
+    return send("POST", `${estate_url}/webhooks/billing`, { "x-tm-signature": `t=${time},v1=${signature}` }, body);
+  });
+  await sleep(1500); // Processing runs on after the answers, and must stay out of the next measurement.
+  return perSecond;
+}
