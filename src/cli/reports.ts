@@ -16,7 +16,7 @@ export async function explain(ownerId: string, options: CommonOptions) {
   show(
     options,
     found,
-    `${found.name} is ${found.blocked ? "blocked" : "not blocked"}. ${found.cause}`,
+    `${found.name}. ${found.cause}`,
     "",
     ...table([
       ["Mode", found.mode],
@@ -46,8 +46,10 @@ export async function explain(ownerId: string, options: CommonOptions) {
 export async function wouldBlock(options: CommonOptions & { days: number }) {
   const ops = findConnection(options).ops();
   const read = (page: object) => ops.get<WouldBlockReport>(`/ops/would-block?days=${options.days}&${pageQuery(page)}`);
-  const { mode, totals } = await read({ limit: 1 });
+  const { mode, unknown_owners } = await read({ limit: 1 });
   const data = await Array.fromAsync(paginate(read));
+  const blocked_now = data.filter((owner) => owner.blocked_now).length;
+  const totals = { blocked_now, blocked_soon: data.length - blocked_now, unknown: unknown_owners };
   const rows = data.map((owner) => [
     owner.blocked_now ? "now" : (owner.blocks_at ?? ""),
     owner.billing_status ?? "",

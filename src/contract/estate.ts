@@ -34,27 +34,18 @@ export const Owner = z
   .meta({ id: "Owner" });
 export type Owner = z.infer<typeof Owner>;
 
-export const WouldBlockQuery = PageQuery.omit({ order: true }).extend({
-  days: z.coerce.number().int().min(0).max(366).default(14).meta({ description: "How far ahead to look." }),
-});
-export type WouldBlockQuery = z.infer<typeof WouldBlockQuery>;
-
-/** `GET /ops/would-block`, soonest first. */
+/** `GET /ops/would-block?days=14`, in the order of billing's own report. */
 export const WouldBlockReport = Page(
   Owner.extend({
     blocked_now: z.boolean(),
-    blocks_at: Timestamp.nullable().meta({ description: "When writes stop if nothing is paid. Null if they have." }),
+    blocks_at: Timestamp.nullable().meta({ description: "When writes stopped, or will if nothing is paid." }),
     observed_writes: z.int().meta({ description: "Writes that passed only because the mode was `observe`." }),
     last_observed_at: Timestamp.nullable(),
   }),
 )
   .extend({
     mode: BillingMode,
-    totals: z.object({
-      blocked_now: z.int(),
-      blocked_soon: z.int(),
-      unknown: z.int().meta({ description: "Owners of whom billing has said nothing yet. Backfill them." }),
-    }),
+    unknown_owners: z.int().meta({ description: "Owners of whom billing has said nothing yet. Backfill them." }),
   })
   .meta({ id: "WouldBlockReport" });
 export type WouldBlockReport = z.infer<typeof WouldBlockReport>;
@@ -73,7 +64,7 @@ export const Explanation = z
     unpaid_invoices: z.array(
       z.object({
         id: z.string(),
-        number: z.union([z.string(), z.int()]),
+        number: z.int(),
         kind: z.string(),
         balance: z.int(),
         currency: z.string(),

@@ -1,5 +1,76 @@
-import { DurableObject } from "cloudflare:workers";
+import { createClient } from "../client/index.ts";
+import { estateApp, estateChores } from "../estate/app.ts";
+import { configuredSources, type EstateDeps, EstateSettings, SOURCE_NAMES } from "../estate/deps.ts";
+import { estateHandlers } from "../estate/handlers.ts";
+import { mirrorStatus, provisionOwner } from "../estate/owners.ts";
+import { lookUpEntitlement } from "../estate/probes.ts";
+import { httpSmsProvider } from "../estate/sms-provider.ts";
+import { DurableKeeper, durableGateStore, type KeeperOptions } from "../gate/cloudflare.ts";
+import { createGate, type GateSettings } from "../gate/index.ts";
+import { runChores } from "../platform/cron.ts";
+import { openDb } from "../platform/db.ts";
+import { serve } from "../platform/http.ts";
+import { createPlatform, type Invocation, requestIdOf } from "../platform/platform.ts";
+import { oncePerEnv, parseSettings } from "../platform/settings.ts";
+import { DurableInbox, durableInbox } from "../receiver/cloudflare.ts";
+import { createReceiver } from "../receiver/index.ts";
 
-export default { fetch: () => new Response(null, { status: 404 }), scheduled() {} };
-export class InboxObject extends DurableObject {}
-export class EntitlementObject extends DurableObject {}
+interface Env {
+  ESTATE_DB: D1Database;
+  ENTITLEMENT_CACHE: KVNamespace;
+  INBOX: DurableObjectNamespace<InboxObject>;
+  ENTITLEMENT: DurableObjectNamespace<EntitlementObject>;
+  RATE_LIMIT?: RateLimit;
+}
+
+const wiring = oncePerEnv((env: Env) => {
+  const settings = parseSettings(EstateSettings, env);
+  const { BILLING_MODE, BILLING_URL: url, BILLING_API_KEY: key, SMS_URL, SMS_API_KEY } = settings;
+  const inbox = durableInbox(env.INBOX, { sources: SOURCE_NAMES });
+  return {
+    settings,
+    db: openDb(env.ESTATE_DB),
+    billing: BILLING_MODE !== "off" && url && key ? createClient({ url, key }) : null,
+    sms: SMS_URL && SMS_API_KEY ? httpSmsProvider(SMS_URL, SMS_API_KEY, (to, init) => fetch(to, init)) : null,
+    inbox,
+    receiver: createReceiver({ sources: configuredSources(settings), inbox }),
+    store: durableGateStore(env.ENTITLEMENT_CACHE, env.ENTITLEMENT),
+  };
+});
+
+const gateSettings = (deps: Omit<EstateDeps, "gate">): GateSettings => ({
+  lookup: lookUpEntitlement(deps),
+  freshMs: deps.settings.GATE_FRESH,
+  staleMs: deps.settings.GATE_STALE,
+  deadlineMs: deps.settings.GATE_DEADLINE,
+  log: deps.log,
+});
+
+function makeDeps(env: Env, invocation: Invocation, requestId?: string): EstateDeps {
+  const { settings, db, billing, sms, inbox, receiver, store } = wiring(env);
+  const base = Object.assign(createPlatform(db, invocation, requestId), { settings, billing, sms, inbox, receiver });
+  const provision = (ownerId: string) => provisionOwner(deps, ownerId);
+  const gate = createGate({ ...gateSettings(base), store, provision, defer: base.defer });
+  const deps: EstateDeps = Object.assign(base, { gate });
+  return deps;
+}
+
+export default {
+  fetch: (request, env, ctx) => serve(estateApp, request, (id) => makeDeps(env, ctx, id), env.RATE_LIMIT),
+  scheduled: (_controller, env, ctx) => runChores(makeDeps(env, ctx, requestIdOf()), estateChores),
+} satisfies ExportedHandler<Env>;
+
+export class InboxObject extends DurableInbox<Env> {
+  protected options() {
+    const deps = makeDeps(this.env, this.ctx);
+    return { handlers: estateHandlers(deps), log: deps.log };
+  }
+}
+
+export class EntitlementObject extends DurableKeeper<Env> {
+  protected options(): KeeperOptions {
+    const deps = makeDeps(this.env, this.ctx);
+    const mirror: KeeperOptions["mirror"] = (ownerId, entitlement) => mirrorStatus(deps, ownerId, entitlement);
+    return { ...gateSettings(deps), kv: this.env.ENTITLEMENT_CACHE, mirror };
+  }
+}

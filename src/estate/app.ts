@@ -1,0 +1,62 @@
+import { Hono } from "hono";
+import * as z from "zod";
+import type { Chore } from "../platform/cron.ts";
+import { mountApi } from "../platform/http.ts";
+import { monitoring } from "../platform/monitoring.ts";
+import { anyone, routesBehind } from "../platform/route.ts";
+import { appRoutes } from "./app-routes.ts";
+import { authRoutes } from "./auth-routes.ts";
+import { billingRoutes } from "./billing-routes.ts";
+import type { EstateDeps } from "./deps.ts";
+import { type EstateEnv, landlordPaywall, opsKey, withBearerSession } from "./guards.ts";
+import { opsRoutes } from "./ops-routes.ts";
+import { provisionWaitingOwners } from "./owners.ts";
+import { estateGauges, estateProbes } from "./probes.ts";
+import { reconcileBilling, reconcileMessages } from "./reconcile.ts";
+import { pruneSessions } from "./sessions.ts";
+
+const health = monitoring({
+  worker: "estate",
+  probes: estateProbes,
+  gauges: estateGauges,
+  guard: opsKey,
+  prefix: "/ops",
+});
+
+const webhookRoute = routesBehind(anyone<EstateDeps>(), "Webhooks")(
+  {
+    method: "post",
+    path: "/webhooks/{source}",
+    summary: "Receive a signed webhook",
+    description: "The sources are `billing`, `sms`, `standard`, `stripe` and `github`, each where its secret is set.",
+    response: z.object({ received: z.literal(true), duplicate: z.literal(true).optional() }),
+    refusals: {
+      400: "`https_required`",
+      401: "`signature_missing`, `signature_malformed`, `timestamp_out_of_range`, `signature_mismatch`",
+      404: "`source_not_found`",
+      413: "`body_too_large`, past 1 MiB",
+    },
+  },
+  ({ receiver, log }, { params, incoming }) => receiver.receive(params.source, incoming.c.req.raw, log),
+);
+
+export const estateApp = new Hono<EstateEnv>();
+estateApp.use("/api/*", withBearerSession, landlordPaywall());
+mountApi(estateApp, { title: "Doorbell estate", description: "A landlord app behind Doorbell's gate and receiver." }, [
+  webhookRoute,
+  ...authRoutes,
+  ...appRoutes,
+  ...billingRoutes,
+  ...opsRoutes,
+  ...health.routes,
+]);
+
+export const estateChores: Record<string, Chore<EstateDeps>> = {
+  provisionWaitingOwners,
+  reconcileBilling,
+  reconcileMessages,
+  // The inbox keeps its own alarms, but the platform gives up on one that fails six times.
+  sweepInbox: ({ inbox }) => inbox.sweep(),
+  pruneSessions,
+  checkHealth: health.check,
+};

@@ -1,0 +1,84 @@
+import * as z from "zod";
+import type { Client } from "../client/index.ts";
+import { BillingMode } from "../contract/estate.ts";
+import type { Gate } from "../gate/index.ts";
+import { HealthSettings } from "../platform/health.ts";
+import type { Platform } from "../platform/platform.ts";
+import { CommaList, Duration, HttpUrl, Secret } from "../platform/settings.ts";
+import { type Inbox, type Receiver, type Source, sources } from "../receiver/index.ts";
+import { createVerifier } from "../signature/index.ts";
+import type { SmsProvider } from "./sms-provider.ts";
+
+export const SOURCE_NAMES = Object.keys(sources) as (keyof typeof sources)[];
+
+/** A setting left blank is one that is not set. */
+const optional = <Schema extends z.ZodType>(schema: Schema) =>
+  z.preprocess((value) => (value === "" ? undefined : value), schema.optional());
+
+const ApiKey = z
+  .string()
+  .trim()
+  .regex(/^[\x21-\x7e]+$/, "must be a key, with no spaces in it");
+
+const SourceSecrets = (preset: (secrets: string[]) => Source) =>
+  optional(
+    CommaList(z.string().min(1, "must be one secret, or two split by a comma")).transform((secrets, context) => {
+      try {
+        createVerifier(preset(secrets));
+      } catch (error) {
+        context.addIssue({ code: "custom", message: (error as Error).message });
+      }
+      return preset(secrets);
+    }),
+  );
+
+export const EstateSettings = z
+  .object({
+    ...HealthSettings.shape,
+    OPS_KEY: Secret,
+    BILLING_MODE: z.enum(BillingMode.options, "must be off, observe or enforce").default("observe"),
+    BILLING_URL: optional(HttpUrl),
+    BILLING_API_KEY: optional(ApiKey),
+    DEFAULT_PLAN: optional(z.string().trim()),
+    GATE_FRESH: Duration.prefault("10m"),
+    GATE_STALE: Duration.prefault("24h"),
+    GATE_DEADLINE: Duration.prefault("2s"),
+    SMS_URL: optional(HttpUrl),
+    SMS_API_KEY: optional(ApiKey),
+    WEBHOOK_SECRET_BILLING: SourceSecrets(sources.billing),
+    WEBHOOK_SECRET_SMS: SourceSecrets(sources.sms),
+    WEBHOOK_SECRET_STANDARD: SourceSecrets(sources.standard),
+    WEBHOOK_SECRET_STRIPE: SourceSecrets(sources.stripe),
+    WEBHOOK_SECRET_GITHUB: SourceSecrets(sources.github),
+  })
+  .superRefine((settings, context) => {
+    const need = (name: keyof typeof settings, reason: string) =>
+      settings[name] || context.addIssue({ code: "custom", path: [name], message: `is not set, and ${reason}` });
+    if (settings.BILLING_MODE !== "off") {
+      need("BILLING_URL", "BILLING_MODE is not off");
+      need("BILLING_API_KEY", "BILLING_MODE is not off");
+    }
+    if (settings.SMS_URL) need("SMS_API_KEY", "SMS_URL is");
+  });
+export type EstateSettings = z.output<typeof EstateSettings>;
+
+/** A source exists only where its secret is set. */
+export function configuredSources(settings: EstateSettings): Record<string, Source> {
+  return Object.fromEntries(
+    SOURCE_NAMES.flatMap((name) => {
+      const source = settings[`WEBHOOK_SECRET_${name.toUpperCase() as Uppercase<typeof name>}`];
+      return source ? [[name, source]] : [];
+    }),
+  );
+}
+
+export interface EstateDeps extends Platform {
+  settings: EstateSettings;
+  /** Null while BILLING_MODE is `off`. */
+  billing: Client | null;
+  /** Null where no provider is set. */
+  sms: SmsProvider | null;
+  gate: Gate;
+  inbox: Inbox;
+  receiver: Receiver;
+}

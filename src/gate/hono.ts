@@ -1,0 +1,75 @@
+import type { Context, Env, MiddlewareHandler } from "hono";
+import type { Entitlement } from "../contract/entitlement.ts";
+import type { Logger } from "./entry.ts";
+import type { Decision, Gate } from "./gate.ts";
+import { isGated, type Mode, subscriptionRequired } from "./rules.ts";
+
+type PerRequest<E extends Env, Value> = Value | ((c: Context<E>) => Value);
+
+export interface PaywallOptions<E extends Env> {
+  gate: PerRequest<E, Gate>;
+  /** The `external_ref` that this request acts for. Give nothing for users who are never gated. */
+  customer(c: Context<E>): string | null | undefined;
+  /** Where a blocked customer can pay. A path is made absolute. */
+  payUrl: string;
+  /** Path prefixes that a blocked customer needs in order to get out: paying, signing in. */
+  alwaysAllow?: readonly string[];
+  /** `enforce` by default. */
+  mode?: PerRequest<E, Mode>;
+  log?: PerRequest<E, Logger>;
+  /** Called in `observe`, for each write that `enforce` would have refused. */
+  onWouldBlock?(c: Context<E>, ref: string): void;
+  /** Answers in place of the 402 problem document: with a page, say. */
+  refuse?(c: Context<E>, decision: Decision): Response | Promise<Response>;
+}
+
+function tell(response: Response, entitlement: Entitlement | null): Response {
+  if (entitlement) response.headers.set("x-billing-status", entitlement.status);
+  if (entitlement?.suspends_at) response.headers.set("x-billing-suspends-at", entitlement.suspends_at);
+  return response;
+}
+
+/** Refuses a denied customer's writes with 402, and tells every customer their status in `X-Billing-Status`. */
+export function paywall<E extends Env>(options: PaywallOptions<E>): MiddlewareHandler<E> {
+  const { payUrl, alwaysAllow = [] } = options;
+  const unrooted = alwaysAllow.find((prefix) => !prefix.startsWith("/"));
+  if (unrooted !== undefined) throw new TypeError(`A prefix in alwaysAllow must start with a slash: "${unrooted}".`);
+  const given = <Value extends object | string>(option: PerRequest<E, Value>, c: Context<E>) =>
+    typeof option === "function" ? option(c) : option;
+
+  return async (c, next) => {
+    const mode = given<Mode>(options.mode ?? "enforce", c);
+    const ref = mode !== "off" && options.customer(c);
+    if (!ref) return next();
+    const gate = given(options.gate, c);
+    let known: Promise<Entitlement | null> | Entitlement | null;
+    if (isGated(c.req.raw, alwaysAllow)) {
+      const decision = await gate.check(ref, c.req.raw);
+      known = decision.entitlement;
+      if (!decision.allowed) {
+        const log = given<Logger>(options.log ?? console, c);
+        const fields = { owner_id: ref, status: decision.status, tier: decision.tier, path: c.req.path.slice(0, 200) };
+        if (mode === "enforce") {
+          log.info("gate.blocked", fields);
+          const refusal = await options.refuse?.(c, decision);
+          return tell(
+            refusal ?? subscriptionRequired(decision.status, new URL(payUrl, c.req.url).href),
+            decision.entitlement,
+          );
+        }
+        log.warn("gate.would_block", fields);
+        options.onWouldBlock?.(c, ref);
+      }
+    } else {
+      known = gate.peek(ref);
+    }
+    await next();
+    const entitlement = await known;
+    try {
+      tell(c.res, entitlement);
+    } catch {
+      // The headers of a redirect, or of an answer passed on from fetch, cannot be changed.
+      c.res = tell(new Response(c.res.body, c.res), entitlement);
+    }
+  };
+}

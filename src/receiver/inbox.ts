@@ -1,0 +1,102 @@
+import {
+  type Arrival,
+  type EventKey,
+  type InboxPage,
+  type InboxRecord,
+  type InboxStats,
+  KEEP_BODIES_MS,
+  KEEP_IDS_MS,
+  type ListQuery,
+  type Logger,
+  type Progress,
+} from "./events.ts";
+import { memoryInboxStore } from "./memory.ts";
+import { createProcessor, describe, type Handlers, handlerFor, LEASE_MS } from "./process.ts";
+import type { InboxStore } from "./store.ts";
+
+const PRUNE_EVERY_MS = 3_600_000;
+
+export interface Inbox {
+  /** Stores an event once, and settles when it is safe. Its handler runs afterwards. */
+  accept(arrival: Arrival): Promise<"pending" | "ignored" | "duplicate">;
+  get(key: EventKey): Promise<InboxRecord | null>;
+  /** The exact bytes, while they are kept. */
+  raw(key: EventKey): Promise<Uint8Array | null>;
+  list(query: ListQuery): Promise<InboxPage>;
+  /** Runs an event's handler again, from its first attempt. One whose body is gone is given back unchanged. */
+  replay(key: EventKey): Promise<InboxRecord | null>;
+  stats(): Promise<InboxStats>;
+  /** Runs what is due and drops what is old. The inbox's own timer calls it; call it at start too. */
+  sweep(): Promise<void>;
+}
+
+export interface InboxOptions {
+  handlers: Handlers;
+  /** In memory by default. */
+  store?: InboxStore;
+  now?: () => number;
+  log?: Logger;
+  /** Sees to it that `sweep` is called no later than this. By default, a timer that keeps no process alive. */
+  wakeAt?: (at: number) => void;
+}
+
+function timerFor(wake: () => void, now: () => number) {
+  let armed: { at: number; timer: ReturnType<typeof setTimeout> } | undefined;
+  return (at: number) => {
+    if (armed && armed.at <= at) return;
+    if (armed) clearTimeout(armed.timer);
+    const ring = () => {
+      armed = undefined;
+      wake();
+    };
+    armed = { at, timer: setTimeout(ring, Math.max(at - now(), 0)) };
+    Object(armed.timer).unref?.();
+  };
+}
+
+export function createInbox(options: InboxOptions): Inbox {
+  const { handlers, store = memoryInboxStore(), now = () => Date.now(), log = console } = options;
+  const sweepAlone = () => sweep().catch((error) => log.error("inbox.store_failed", { error: describe(error) }));
+  const wakeAt = options.wakeAt ?? timerFor(sweepAlone, now);
+  const process = createProcessor({ store, handlers, now, log, wakeAt });
+  const dueNow = (): Progress => ({ status: "pending", reason: null, attempts: 0, nextAt: now() });
+
+  async function sweep() {
+    const left = await store.prune(now() - KEEP_IDS_MS, now() - KEEP_BODIES_MS);
+    if (left !== "empty") wakeAt(now() + (left === "more" ? 0 : PRUNE_EVERY_MS));
+    await process();
+  }
+
+  return {
+    async accept(arrival) {
+      if (arrival.flaw || !handlerFor(handlers, arrival)) {
+        const reason = arrival.flaw ?? "no_handler";
+        wakeAt(now() + PRUNE_EVERY_MS);
+        const added = await store.add(arrival, { status: "ignored", reason, attempts: 0, nextAt: null }, now());
+        return added ? "ignored" : "duplicate";
+      }
+      // Armed first, so that no pending event is ever stored with nothing to wake for it.
+      wakeAt(now() + LEASE_MS);
+      if (!(await store.add(arrival, dueNow(), now()))) return "duplicate";
+      void process();
+      return "pending";
+    },
+    get: async (key) => store.get(key),
+    raw: async (key) => store.body(key),
+    list: async (query) => store.list(query),
+    async replay(key) {
+      const record = await store.get(key);
+      if (!record?.hasBody) return record;
+      // No handler is ever given an event that it could not key or read.
+      if (record.status === "ignored" && (record.reason === "no_id" || record.reason === "not_json")) return record;
+      const progress = dueNow();
+      wakeAt(now() + LEASE_MS);
+      await store.update(key, progress);
+      log.info("webhook.replayed", { source: key.source, event_id: key.id });
+      void process();
+      return { ...record, ...progress };
+    },
+    stats: async () => store.stats(),
+    sweep,
+  };
+}

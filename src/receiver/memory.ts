@@ -1,0 +1,78 @@
+import { CursorError, type EventKey, type InboxRecord, isUnfinished } from "./events.ts";
+import type { InboxStore } from "./store.ts";
+
+interface Row {
+  seq: number;
+  record: Omit<InboxRecord, "hasBody">;
+  body: Uint8Array | null;
+}
+
+const keyOf = ({ source, id }: EventKey) => JSON.stringify([source, id]);
+const present = (row: Row): InboxRecord => ({ ...row.record, hasBody: row.body !== null });
+
+/** For tests and development: what it holds is gone when the process ends. */
+export function memoryInboxStore(): InboxStore {
+  const rows = new Map<string, Row>();
+  const pending = new Set<Row>();
+  let seq = 0;
+
+  const dueAt = (row: Row) => row.record.nextAt ?? 0;
+  function soonest() {
+    let first: Row | undefined;
+    for (const row of pending) if (!first || dueAt(row) < dueAt(first)) first = row;
+    return first;
+  }
+
+  return {
+    add({ source, id, type, body }, progress, receivedAt) {
+      if (rows.has(keyOf({ source, id }))) return false;
+      const row = { seq: ++seq, record: { source, id, type, receivedAt, ...progress }, body };
+      rows.set(keyOf(row.record), row);
+      if (progress.status === "pending") pending.add(row);
+      return true;
+    },
+    get(key) {
+      const row = rows.get(keyOf(key));
+      return row ? present(row) : null;
+    },
+    body: (key) => rows.get(keyOf(key))?.body ?? null,
+    list({ source, status, order, limit, after }) {
+      if (after && !/^\d+$/.test(after)) throw new CursorError("This is no cursor of the inbox.");
+      const direction = order === "newest" ? -1 : 1;
+      const found = [...rows.values()]
+        .filter(({ record }) => (!source || record.source === source) && (!status || record.status === status))
+        .filter((row) => !after || (row.seq - Number(after)) * direction > 0)
+        .sort((a, b) => (a.seq - b.seq) * direction);
+      const cursor = found.length > limit ? String(found[limit - 1]?.seq) : null;
+      return { records: found.slice(0, limit).map(present), cursor };
+    },
+    claim(now, leaseEnd) {
+      const row = soonest();
+      if (!row || dueAt(row) > now) return null;
+      Object.assign(row.record, { attempts: row.record.attempts + 1, nextAt: leaseEnd });
+      return present(row);
+    },
+    update(key, progress, options) {
+      const row = rows.get(keyOf(key));
+      if (!row) return;
+      Object.assign(row.record, progress);
+      if (options?.dropBody) row.body = null;
+      pending[progress.status === "pending" ? "add" : "delete"](row);
+    },
+    nextDue: () => soonest()?.record.nextAt ?? null,
+    stats() {
+      const unfinished = [...rows.values()].map((row) => row.record).filter(isUnfinished);
+      const oldestPendingAt = unfinished.find(({ status }) => status === "pending")?.receivedAt ?? null;
+      return { pending: pending.size, parked: unfinished.length - pending.size, oldestPendingAt };
+    },
+    prune(idsBefore, bodiesBefore) {
+      for (const [key, row] of rows) {
+        if (row.record.receivedAt >= bodiesBefore) break;
+        if (isUnfinished(row.record)) continue;
+        row.body = null;
+        if (row.record.receivedAt < idsBefore) rows.delete(key);
+      }
+      return rows.size === 0 ? "empty" : "done";
+    },
+  };
+}
