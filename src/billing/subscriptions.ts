@@ -31,9 +31,9 @@ export async function getSubscription(call: BillingCall, id: string) {
   return presentSubscription(row.subscription, row);
 }
 
-export function subscribe(call: BillingCall, key: CustomerKey, plan: string) {
+export function subscribe(call: BillingCall, key: CustomerKey, plan: string, paidThrough?: string) {
   const target = { thing: "customer", customers: customerIs(call, key), plan };
-  return execute(call, target, commands.subscribe(plan), presentSubscription);
+  return execute(call, target, commands.subscribe(plan, paidThrough), presentSubscription);
 }
 
 function change(call: BillingCall, id: string, command: Command<SubscriptionRow>, plan?: string) {

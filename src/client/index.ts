@@ -134,7 +134,7 @@ export function createClient(clientOptions: ClientOptions) {
       get: getOf("/v1/subscriptions/{}", api.Subscription),
       cancel: sendOf<In<typeof api.Cancellation>>()("/v1/subscriptions/{}/cancel", api.Subscription),
       undoCancel: postOf("/v1/subscriptions/{}/undo-cancel", api.Subscription),
-      changePlan: sendOf<In<typeof api.NewSubscription>>()("/v1/subscriptions/{}/change-plan", api.Subscription),
+      changePlan: sendOf<In<typeof api.PlanChange>>()("/v1/subscriptions/{}/change-plan", api.Subscription),
     },
     invoices: {
       get: getOf("/v1/invoices/{}", api.Invoice),

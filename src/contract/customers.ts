@@ -7,7 +7,12 @@ import { PlanCode } from "./plans.ts";
 export const Reason = Text(500).meta({ description: "Why. The audit trail keeps it." });
 export const WithReason = z.strictObject({ reason: Reason });
 
-export const NewSubscription = z.strictObject({ plan: PlanCode });
+const PaidThrough = CalendarDate.optional().meta({
+  description: "For a backfill: the last day already paid for. There is no trial, and no past day is billed.",
+});
+
+export const PlanChange = z.strictObject({ plan: PlanCode });
+export const NewSubscription = PlanChange.extend({ paid_through: PaidThrough });
 export const Cancellation = z.strictObject({ at_period_end: z.boolean().default(true) });
 
 export const Subscription = z
@@ -41,9 +46,7 @@ export const NewCustomer = CustomerChanges.extend({
   name: details.name,
   currency: Currency.optional().meta({ description: "By default, that of the first plan." }),
   plan: PlanCode.optional().meta({ description: "Subscribes the customer in the same commit." }),
-  paid_through: CalendarDate.optional().meta({
-    description: "For a backfill: the last day already paid for. There is no trial, and no past day is billed.",
-  }),
+  paid_through: PaidThrough,
 }).refine(({ plan, paid_through }) => plan || !paid_through, {
   path: ["plan"],
   error: "Is required with paid_through",

@@ -1,5 +1,5 @@
 import { appKey } from "../../apps/guards.ts";
-import { Cancellation, NewSubscription, Subscription } from "../../contract/customers.ts";
+import { Cancellation, NewSubscription, PlanChange, Subscription } from "../../contract/customers.ts";
 import { routesBehind } from "../../platform/route.ts";
 import type { BillingDeps } from "../deps.ts";
 import { cancelSubscription, changePlan, getSubscription, subscribe, undoCancellation } from "../subscriptions.ts";
@@ -22,7 +22,7 @@ export const subscriptionRoutes = [
         409: "`subscription_exists`, `plan_archived`, `currency_mismatch`",
       },
     },
-    (call, { params, body }) => subscribe(call, params, body.plan),
+    (call, { params, body }) => subscribe(call, params, body.plan, body.paid_through),
   ),
   own(
     { method: "get", path: "/v1/subscriptions/{id}", summary: "Get a subscription", response: Subscription },
@@ -51,7 +51,7 @@ export const subscriptionRoutes = [
       path: "/v1/subscriptions/{id}/change-plan",
       summary: "Change the plan",
       description: "An upgrade is immediate, and prorated by day. A downgrade waits for the period's end.",
-      body: NewSubscription,
+      body: PlanChange,
       refusals: { 409: "`subscription_canceled`, `plan_archived`, `currency_mismatch`" },
     },
     (call, { params, body }) => changePlan(call, params.id, body.plan),
