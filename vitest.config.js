@@ -44,7 +44,7 @@ export default defineConfig({
           ...timeouts,
         },
       },
-      { test: { name: "node", include: ["test/node/**/*.test.ts"], ...timeouts } },
+      { test: { name: "node", include: ["test/node/**/*.test.ts"], globalSetup: ["test/node/build.js"], ...timeouts } },
     ],
   },
 });

@@ -31,7 +31,7 @@ async function readOwners(connection: Connection): Promise<Row[]> {
   }));
 }
 
-/** A backfill changes no customer that is there, so it says where one is not as its row expects. */
+/** A backfill changes no subscription that is there, so it says where one is not as its row expects. */
 function compare({ allowed, status, subscription }: Customer, { plan, paid_through }: Newcomer): string | undefined {
   const found = "It was in billing already, and was left as it is:";
   if (!allowed) return `${found} its status is ${status}, so enforcement would block it.`;
@@ -47,19 +47,28 @@ function created({ paid_through }: Newcomer): Result {
   return { outcome: "created", message: hasLapsed ? message : undefined };
 }
 
+/** The estate may have made the customer already, with no subscription. That one is subscribed, as a new one is. */
+async function bringOver(app: Client, customer: Newcomer, dryRun: boolean): Promise<Result> {
+  const { external_ref, plan = "", paid_through } = customer;
+  // Neither call can take effect twice. The key only tells the client that it may retry.
+  const retrying = () => ({ idempotencyKey: crypto.randomUUID() });
+  const found = dryRun
+    ? { ...(await app.customers.get(external_ref)), created: false }
+    : await app.customers.create(customer, retrying());
+  if (found.created) return created(customer);
+  if (found.subscription) return { outcome: "existing", message: compare(found, customer) };
+  if (!dryRun) await app.subscriptions.create(external_ref, { plan, paid_through }, retrying());
+  return created(customer);
+}
+
 async function settle(app: Client, checked: Checked, dryRun = false): Promise<Result> {
   if ("error" in checked) return { outcome: "failed", message: checked.error };
   if ("duplicate" in checked) return { outcome: "duplicate" };
-  const { customer } = checked;
   try {
-    // Creating a customer twice changes nothing. The key only tells the client that it may retry.
-    const found = dryRun
-      ? { ...(await app.customers.get(customer.external_ref)), created: false }
-      : await app.customers.create(customer, { idempotencyKey: crypto.randomUUID() });
-    return found.created ? created(customer) : { outcome: "existing", message: compare(found, customer) };
+    return await bringOver(app, checked.customer, dryRun);
   } catch (error) {
     if (!(error instanceof DoorbellError)) throw error;
-    if (error.code === "customer_not_found") return created(customer);
+    if (dryRun && error.code === "customer_not_found") return created(checked.customer);
     if (error.problem && [400, 404, 409, 422].includes(error.status ?? 0))
       return { outcome: "failed", message: error.message };
     const { message, exitCode } = asFailure(error);

@@ -66,10 +66,9 @@ async function migrate(miniflare: Miniflare, { database, migrations }: Bundle) {
   }
 }
 
-function bindingsFor({ name, settings }: WorkerOptions, bundle: Bundle) {
-  const knows = (key: string) => bundle.settings.includes(key) || (name === "estate" && /^WEBHOOK_SECRET_/.test(key));
+function bindingsFor({ settings }: WorkerOptions, bundle: Bundle) {
   return Object.fromEntries(
-    Object.entries(settings).flatMap(([key, value]) => (value && knows(key) ? [[key, value]] : [])),
+    Object.entries(settings).flatMap(([key, value]) => (value && bundle.settings.includes(key) ? [[key, value]] : [])),
   );
 }
 
@@ -99,11 +98,7 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
   try {
     const url = (await miniflare.unsafeGetDirectURL()).origin;
     await migrate(miniflare, bundle);
-    await api(url)
-      .get("/openapi.json")
-      .catch((error) => {
-        if (error.status !== 404) throw error;
-      });
+    await api(url).get("/openapi.json");
     const cron = async () => void (await (await miniflare.getWorker()).scheduled());
     return { url, cron, stop: () => miniflare.dispose() };
   } catch (error) {

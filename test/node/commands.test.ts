@@ -1,0 +1,88 @@
+import { beforeAll, expect, test } from "vitest";
+import { register } from "../../src/cli/demo/landlord.ts";
+import { createVerifier } from "../../src/signature/index.ts";
+import { eventually, freePort, inDays, runningPair, sink } from "./processes.ts";
+
+let pair;
+beforeAll(async () => {
+  pair = await runningPair();
+});
+const run = (args, input) => pair.doorbell(args, { input }).ended;
+
+test.each(["billing", "sms", "standard", "stripe", "github"])(
+  "send finds the URL and the secret of %s",
+  async (source) => {
+    const args = ["send", "--json", "--source", source, "--id", "evt_sent"];
+    const body = '{"id":"evt_sent","event_id":"evt_sent","type":"test"}';
+    expect((await run(args, body)).json()).toMatchObject({ status: 200, body: '{"received":true}' });
+    expect((await run(["replay", "evt_sent", "--inbox", source, "--json"])).json()).toMatchObject({
+      event_id: "evt_sent",
+    });
+  },
+);
+
+test("send fails when the receiver refuses", async () => {
+  const refused = await run(["send", "--secret", "wrong"], "{}");
+  expect(refused).toMatchObject({ status: 1, stdout: expect.stringContaining("signature_mismatch") });
+});
+
+test("listen forwards new events, signed and byte for byte, and waits for a server that is down", async () => {
+  const { app, local } = pair;
+  await app.events.publish({ type: "order.placed", data: "before" });
+  const port = await freePort();
+  const listening = pair.doorbell(["listen", "--forward-to", `http://127.0.0.1:${port}`, "--types", "order.*"]);
+  await listening.says(/Forwarding/);
+
+  await app.events.publish({ type: "other.thing", data: null });
+  const data = '{"z":9007199254740993,"2":1.10}';
+  const headers = { authorization: `Bearer ${local.app_key}`, "content-type": "application/json" };
+  await fetch(`${local.billing_url}/v1/events`, {
+    method: "POST",
+    headers,
+    body: `{"type":"order.paid","data":${data}}`,
+  });
+  await listening.says(/Waiting for it/);
+  const { requests } = await sink(undefined, Number(port));
+  await listening.says(/200 {2}order\.paid/);
+  await listening.kill();
+
+  expect(requests.map(({ body }) => String(body))).toEqual([expect.stringContaining(data)]);
+  expect(await createVerifier({ secrets: local.sources.billing })(requests[0].body, requests[0].headers)).toEqual({
+    ok: true,
+  });
+});
+
+test("replay sends one event, or all that an endpoint missed, and reports the answer", async () => {
+  const since = new Date().toISOString();
+  const { event_ids } = await pair.app.events.publishBatch({
+    events: [1, 2, 3].map((data) => ({ type: "missed.one", data })),
+  });
+  const { url, requests } = await sink();
+  const { id } = await pair.app.endpoints.create({ url, event_types: ["missed.*"] });
+
+  expect(await run(["replay", event_ids[0]])).toMatchObject({ status: 2, stderr: expect.stringContaining(id) });
+  expect(await run(["replay", event_ids[0], "--endpoint", id])).toMatchObject({
+    status: 0,
+    stdout: `${url} answered 200.\n`,
+  });
+  expect((await run(["replay", "--since", since, "--endpoint", id, "--json"])).json().recovered).toBe(2);
+  await eventually(() =>
+    expect(requests.map(({ body }) => JSON.parse(body).event_id).sort()).toEqual(event_ids.toSorted()),
+  );
+});
+
+test("explain and would-block name a lapsed landlord and the invoice", async () => {
+  const { ownerId, write } = await register(pair.local.estate_url, { name: "Sample Lettings", email: "a@example.com" });
+  await pair.app.customers.setClock(ownerId, { now: inDays(30) });
+  await eventually(async () => expect(await write()).toBe(402));
+
+  expect((await run(["explain", ownerId])).stdout).toMatch(/Blocked: .*#1 +subscription +MVR 540\.00/s);
+  expect((await run(["would-block", "--json"])).json()).toMatchObject({
+    totals: { blocked_now: 1 },
+    data: [{ owner_id: ownerId }],
+  });
+  expect(await run(["explain", "nobody"])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("owner_not_found"),
+  });
+});

@@ -1,0 +1,82 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { api } from "../../src/cli/api.ts";
+import { connect } from "../../src/cli/connection.ts";
+import { DOORBELL, eventually, freePort, launch, scratchFolder, sink } from "./processes.ts";
+
+const freshState = async () => ({
+  STATE_DIR: scratchFolder(),
+  BILLING_PORT: await freePort(),
+  ESTATE_PORT: await freePort(),
+});
+const localFile = (env) => join(env.STATE_DIR, "local.json");
+
+async function start(env, ...args) {
+  const running = launch([...DOORBELL, "start", ...args], { env });
+  await running.says(/Doorbell is running/);
+  const local = JSON.parse(readFileSync(localFile(env), "utf8"));
+  return { ...running, local, connection: connect(local) };
+}
+const goesQuiet = (url) => eventually(() => expect(fetch(url)).rejects.toThrow());
+
+test("after kill -9 it starts again with the same keys and data, and follows the estate to a new port", async () => {
+  const env = await freshState();
+  const first = await start(env);
+  expect(statSync(localFile(env)).mode & 0o777).toBe(0o600);
+  expect(Object.keys(first.local.sources).sort()).toEqual(["billing", "github", "sms", "standard", "stripe"]);
+  const statuses = async ({ connection }) => (await connection.app().customers.list()).data.map(({ status }) => status);
+  expect(await statuses(first)).toEqual(["trialing", "active", "past_due", "suspended", "suspended"]);
+  expect((await first.connection.admin().slips.list({ status: "pending" })).data).toHaveLength(1);
+  await api(first.local.estate_url).post("/auth/login", { email: "blocked@example.com", password: "sample-password" });
+  await first.says(/^{"name":"cron.finished".*}$/m);
+
+  const { stdout, stderr } = await first.kill();
+  const { admin_key, app_key, ops_key, sources } = first.local;
+  for (const key of [admin_key, app_key, ops_key, ...Object.values(sources)])
+    expect(stdout + stderr).not.toContain(key);
+  await goesQuiet(first.local.billing_url);
+  await goesQuiet(first.local.estate_url);
+
+  const ESTATE_PORT = await freePort();
+  const second = await start({ ...env, ESTATE_PORT });
+  const estate_url = `http://127.0.0.1:${ESTATE_PORT}`;
+  expect(second.local).toEqual({ ...first.local, estate_url });
+  expect(await statuses(second)).toHaveLength(5);
+  expect((await second.connection.admin().apps.list()).data).toHaveLength(1);
+  expect((await second.connection.app().endpoints.list()).data).toMatchObject([
+    { url: `${estate_url}/webhooks/billing` },
+  ]);
+  await second.kill();
+});
+
+test("the Workers start apart and at once on a new state, and are wired together", async () => {
+  const env = await freshState();
+  const both = await Promise.all([start(env, "estate"), start(env, "billing")]);
+  expect(await launch([...DOORBELL, "doctor"], { env }).ended).toMatchObject({ status: 0 });
+
+  const again = await launch([...DOORBELL, "start", "billing"], { env: { ...env, BILLING_PORT: await freePort() } })
+    .ended;
+  expect(again.stderr).toContain("already running");
+  for (const each of both) await each.kill();
+});
+
+test("a Worker's setting reaches it from the environment, even one that would refuse the seeded endpoint", async () => {
+  const running = await start({ ...(await freshState()), ALLOW_PRIVATE_URLS: "false" }, "billing");
+  const creating = running.connection.app().endpoints.create({ url: (await sink()).url });
+  await expect(creating).rejects.toMatchObject({ code: "url_not_allowed" });
+  await running.kill();
+});
+
+test.each([
+  ["ESTATE_PORT", async () => String((await sink()).port)],
+  ["BILLING_PORT", () => "eighty"],
+  ["CRON_INTERVAL", () => "5"],
+  ["RETRY_LADDER", () => "1m,soon"],
+  ["BILLING_MODE", () => "strict"],
+])("a bad %s stops the start with a message that names it", async (name, value) => {
+  const env = { ...(await freshState()), [name]: await value() };
+  const { status, stderr } = await launch([...DOORBELL, "start"], { env }).ended;
+  expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining(name) });
+  expect(existsSync(localFile(env))).toBe(false);
+});
