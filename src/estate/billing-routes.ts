@@ -91,7 +91,7 @@ export const billingRoutes = [
       response: Slip,
       refusals,
     },
-    (call, { body }) => uploadSlip(call, body),
+    (call, { body }) => uploadSlip(call, { file: body.file as File, amount: body.amount }),
   ),
   landlord(
     {

@@ -3,10 +3,20 @@ import { env as bindings } from "cloudflare:workers";
 import { onClock } from "./clock.ts";
 
 export const ADMIN_KEY = "admin-key-for-tests-only";
+export const OPS_KEY = "ops-key-for-tests-only";
 
 const BASE = {
   billing: { ADMIN_KEY, ENCRYPTION_KEY: "encryption-key-for-tests-only", WEBHOOKS: onClock(bindings.WEBHOOKS) },
-  estate: {},
+  // test/harness/estate.ts wires it to billing.
+  estate: {
+    OPS_KEY,
+    BILLING_MODE: "off",
+    // The inbox's objects have fixed names, and one that was restarted outlives `reset`. So each test gets new ones.
+    get INBOX() {
+      const test = crypto.randomUUID();
+      return { getByName: (name) => bindings.INBOX.getByName(`${test}/${name}`) };
+    },
+  },
 };
 
 /** The `env` that each Worker and its Durable Objects are given. */

@@ -11,6 +11,8 @@ import { resetNetwork } from "./network.ts";
 // Every test starts on empty stores with the real migrations, default settings and the real time.
 beforeEach(async () => {
   await abandonDeferred();
+  // `reset` empties only the objects that are running, and `restart` stops those behind D1 too.
+  await Promise.all([env.BILLING_DB, env.ESTATE_DB].map((db) => db.exec("select 1")));
   await reset();
   await applyD1Migrations(env.BILLING_DB, env.MIGRATIONS.billing);
   await applyD1Migrations(env.ESTATE_DB, env.MIGRATIONS.estate);
