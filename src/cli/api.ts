@@ -36,8 +36,6 @@ function parseJson(text: string) {
   }
 }
 
-export type Api = ReturnType<typeof api>;
-
 /** Calls the routes that the typed client does not cover, which are mostly the estate's. */
 export function api(base: string, key?: string) {
   async function call<Answer>(method: string, path: string, body?: object): Promise<Answer> {
