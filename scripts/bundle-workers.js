@@ -8,6 +8,9 @@ const CONFIGS = { billing: "wrangler.toml", estate: "wrangler.estate.toml" };
 const BINDINGS = ["d1Databases", "kvNamespaces", "r2Buckets", "durableObjects", "queueProducers"];
 const OPTIONS = ["compatibilityDate", "compatibilityFlags", "queueConsumers", ...BINDINGS];
 
+// wrangler would announce the secrets of .dev.vars. Neither they nor [vars] are bundled.
+process.env.WRANGLER_LOG ??= "warn";
+
 const read = (path) => readFileSync(path, "utf8");
 
 /** Settings are the upper-case keys of the schemas in a Worker's own source, so no second list is kept. */

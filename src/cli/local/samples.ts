@@ -5,9 +5,11 @@ import { type Addresses, connect } from "../connection.ts";
 import { asFailure } from "../failure.ts";
 import { writeState } from "../files.ts";
 import { note } from "../output.ts";
+import { poll } from "../wait.ts";
 import { STANDARD_PLAN } from "./seed.ts";
 
 export const DAY_MS = 86_400_000;
+const SETTLE_MS = 3000;
 export const SAMPLE_PASSWORD = "sample-password";
 
 /** `day` is where the landlord's test clock is stopped. The trial ends on day 14, and its invoice is due on day 21. */
@@ -62,6 +64,9 @@ export async function seedSamples(local: Addresses, stateDir: string) {
       });
     }
     writeState(markerOf(stateDir), { emails: SAMPLES.map(({ email }) => email) });
+    // Otherwise the log lines of their webhooks would push the directions off the screen.
+    const { deliveries } = connect(local).app();
+    await poll(async () => (await deliveries.list({ status: "pending", limit: 1 })).data.length === 0, SETTLE_MS);
   } catch (error) {
     note(`The sample landlords were not all made. ${asFailure(error).message}`);
   }
