@@ -2,15 +2,18 @@
 // The `doorbell` command: the built file in an installed package, and the source in a checkout.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { install } from "./install.js";
-import { root, run } from "./runtime.js";
+import { install, installMiniflare } from "./install.js";
+import { node, root, run } from "./runtime.js";
 
 const args = process.argv.slice(2);
+const runsWorkers = args.includes("start") || args.includes("demo");
 const source = join(root, "src/cli/main.ts");
 const isCheckout = existsSync(source);
 
 if (isCheckout) {
   await install();
-  if (args.includes("start") || args.includes("demo")) await run(["node", "scripts/bundle-workers.js"], { cwd: root });
+  if (runsWorkers) await run(["node", "scripts/bundle-workers.js"], { cwd: root });
+} else if (runsWorkers && node !== process.execPath) {
+  await installMiniflare();
 }
 await run(["node", isCheckout ? source : join(root, "dist/cli.js"), ...args]);

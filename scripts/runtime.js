@@ -45,7 +45,9 @@ Object.assign(process.env, { ...OFFLINE, ...process.env, PATH });
 
 /** Runs a command to its end, and ends this process too if it fails. */
 export async function run([command, ...args], options) {
-  const child = spawn(command === "node" ? node : command, args, { stdio: "inherit", ...options });
+  // Node 22 would announce at every start that node:sqlite is experimental.
+  const [file, ...flags] = command === "node" ? [node, "--disable-warning=ExperimentalWarning"] : [command];
+  const child = spawn(file, [...flags, ...args], { stdio: "inherit", ...options });
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
   const forward = (signal) => child.kill(signal);
   for (const signal of signals) process.on(signal, forward);
