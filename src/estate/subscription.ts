@@ -7,7 +7,6 @@ import { BillingMode } from "../contract/estate.ts";
 import type { InvoiceQuery } from "../contract/invoices.ts";
 import { PlanCode } from "../contract/plans.ts";
 import { found, Problem, type ProblemStatus } from "../platform/problem.ts";
-import { SECOND } from "../platform/time.ts";
 import type { EstateDeps } from "./deps.ts";
 import { provisionOwner } from "./owners.ts";
 import { landlordOf, type UserCall } from "./sessions.ts";
@@ -16,7 +15,8 @@ import { landlordOf, type UserCall } from "./sessions.ts";
 
 /** Refusals that are about what was asked for. Any other is our trouble or billing's, and not the landlord's. */
 const PASSED_ON = [404, 409, 413, 415, 422];
-const UPLOAD_DEADLINE_MS = 30 * SECOND;
+/** An upload gets the gate's deadline, and then time for its bytes at this modest rate. */
+const UPLOAD_BYTES_PER_MS = 400;
 
 export const Standing = z
   .object({
@@ -69,7 +69,9 @@ async function asCustomer<Result>(
   use: (client: Client, ref: string, options: RequestOptions) => Promise<Result>,
 ): Promise<Result> {
   const ref = landlordOf(call);
-  const attempt = () => askBilling(call, (client, options) => use(client, ref, options));
+  // An outage stalls no landlord for longer than the gate would.
+  const timeoutMs = call.settings.GATE_DEADLINE;
+  const attempt = () => askBilling(call, (client, options) => use(client, ref, { ...options, timeoutMs }));
   return attempt().catch(async (error) => {
     const unknown = error instanceof Problem && error.code === "customer_not_found";
     if (unknown && (await provisionOwner(call, ref)) === "landed") return attempt();
@@ -109,10 +111,10 @@ export async function getInvoice(call: UserCall, id: string) {
 export const listSlips = (call: UserCall, query: PageQuery) =>
   asCustomer(call, (client, ref, options) => client.customers.slips(ref, query, options));
 
-export const uploadSlip = (call: UserCall, slip: { file: Blob; amount: number }) =>
-  asCustomer(call, (client, ref, options) =>
-    client.slips.upload(ref, slip, { ...options, timeoutMs: UPLOAD_DEADLINE_MS }),
-  );
+export function uploadSlip(call: UserCall, slip: { file: Blob; amount: number }) {
+  const timeoutMs = call.settings.GATE_DEADLINE + Math.ceil(slip.file.size / UPLOAD_BYTES_PER_MS);
+  return asCustomer(call, (client, ref, options) => client.slips.upload(ref, slip, { ...options, timeoutMs }));
+}
 
 /**
  * It sends no idempotency key, because a fixed one would answer a second subscription with the first, cancelled one.

@@ -89,7 +89,7 @@ describe.each([
   });
 
   test("a slow answer from before the payment never replaces the one after it", async () => {
-    const { app, landlord } = await suspendedLandlord({ ...kv(), GATE_DEADLINE: "10s" });
+    const { app, landlord } = await suspendedLandlord(kv());
     const slow = { held: false, released: false };
     serveAt(BILLING_URL, async (request) => {
       serveAt(BILLING_URL, toWorker);
@@ -140,6 +140,7 @@ test.each([
   const newcomer = await newUser();
   expect(await Promise.all([blocked, known, newcomer].map(({ write }) => write()))).toEqual([402, 201, 201]);
   expect(await standing(newcomer)).toMatchObject({ status: null, allowed: true, tier: "open" });
+  expect((await blocked.get("/api/billing/invoices")).status).toBe(503);
 });
 
 test("with KV and the keeper both failing, billing's answer still decides", async () => {
@@ -222,7 +223,7 @@ test("the mirror follows billing, and nothing gates on it", async () => {
 });
 
 test("the two Workers calling each other under load do not deadlock", async () => {
-  const app = await wireEstate({ settings: { GATE_DEADLINE: "60s" } });
+  const app = await wireEstate();
   const landlords = await Promise.all(Array.from({ length: 12 }, () => newUser()));
   await Promise.all(
     landlords.map(async (landlord) => {

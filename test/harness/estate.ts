@@ -24,6 +24,8 @@ export async function wireEstate({ webhooks = true, plan = {}, settings = {} } =
     BILLING_URL,
     BILLING_API_KEY: app.key,
     BILLING_MODE: "enforce",
+    // Generous, so that a busy machine is never taken for an outage.
+    GATE_DEADLINE: "20s",
     DEFAULT_PLAN: "standard",
     WEBHOOK_SECRET_BILLING: endpoint ? `${endpoint.secret},${SECRET}` : SECRET,
     WEBHOOK_SECRET_SMS: SECRET,
