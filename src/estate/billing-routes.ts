@@ -25,7 +25,7 @@ const user = routesBehind(signedIn, "Billing");
 const landlord = routesBehind(asLandlord, "Billing");
 
 /** The file, and room for the form around it. */
-const MAX_SLIP_FORM_BYTES = MAX_SLIP_BYTES + 64 * 1024;
+export const MAX_SLIP_FORM_BYTES = MAX_SLIP_BYTES + 64 * 1024;
 const refusals = { 403: "`landlord_required`", 503: "`billing_unavailable`" };
 
 export const billingRoutes = [
