@@ -1,7 +1,7 @@
 import { HealthReport, HealthVerdict } from "../contract/health.ts";
 import { raiseAlerts } from "./alerts.ts";
 import { checkHealth, type HealthDeps, type Probe } from "./health.ts";
-import { anyone, type Guard, routesBehind } from "./route.ts";
+import { anyone, bearerToken, type Guard, routesBehind } from "./route.ts";
 
 /** A figure for the metrics page. `help` is one line. */
 export interface Gauge {
@@ -49,8 +49,19 @@ export function monitoring<Deps extends HealthDeps>({ worker, probes, gauges, gu
   const description = "Answers 503, with the same body, when the verdict is `unhealthy`.";
   const routes = [
     open(
-      { method: "get", path: "/health", summary: "Get the verdict", description, response: HealthVerdict },
-      async (deps) => withVerdict({ status: (await check(deps)).status }),
+      {
+        method: "get",
+        path: "/health",
+        summary: "Get the verdict",
+        description: `${description} With the key that ${prefix}/health takes, it gives the checks too.`,
+        response: HealthVerdict,
+      },
+      async (deps, { incoming }) => {
+        const report = await check(deps);
+        const verdict = () => withVerdict({ status: report.status });
+        if (!bearerToken(incoming.c.req.raw)) return verdict();
+        return guard.admit(deps, incoming, async () => withVerdict(report)).catch(verdict);
+      },
     ),
     guarded(
       {

@@ -1,5 +1,5 @@
 import { createClient } from "../client/index.ts";
-import { estateApp, estateChores } from "../estate/app.ts";
+import { estateApp, estateChores, estateHealth } from "../estate/app.ts";
 import { configuredSources, type EstateDeps, EstateSettings, SOURCE_NAMES } from "../estate/deps.ts";
 import { estateHandlers } from "../estate/handlers.ts";
 import { mirrorStatus, provisionOwner } from "../estate/owners.ts";
@@ -57,7 +57,11 @@ function makeDeps(env: Env, invocation: Invocation, requestId?: string): EstateD
 
 export default {
   fetch: (request, env, ctx) => serve(estateApp, request, (id) => makeDeps(env, ctx, id), env.RATE_LIMIT),
-  scheduled: (_controller, env, ctx) => runChores(makeDeps(env, ctx, requestIdOf()), estateChores),
+  async scheduled(_controller, env, ctx) {
+    const deps = makeDeps(env, ctx, requestIdOf());
+    await runChores(deps, estateChores);
+    await estateHealth.check(deps);
+  },
 } satisfies ExportedHandler<Env>;
 
 export class InboxObject extends DurableInbox<Env> {

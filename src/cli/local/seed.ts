@@ -52,8 +52,12 @@ export async function seed(stateDir: string, billingUrl: string, adminKey: strin
   const client = (key: string) => createClient({ url: billingUrl, key });
   const known = readWiring(stateDir);
   if (known) {
-    await client(known.app_key).endpoints.update(known.endpoint.id, { url });
-    return writeState(wiringPath(stateDir), { ...known, endpoint: { ...known.endpoint, url } });
+    const app = client(known.app_key);
+    await app.endpoints.update(known.endpoint.id, { url }).catch((error) => {
+      // One that was deleted is made again.
+      if (error.code !== "endpoint_not_found") throw error;
+    });
+    return writeState(wiringPath(stateDir), { ...known, endpoint: await ensureEndpoint(app, url) });
   }
   await client(adminKey)
     .plans.create(STANDARD_PLAN)
