@@ -233,6 +233,12 @@ CREATE TABLE `billing_totals` (
 	PRIMARY KEY(`app_id`, `currency`)
 );
 --> statement-breakpoint
+CREATE TABLE `console_sessions` (
+	`id` text PRIMARY KEY NOT NULL,
+	`expires_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `console_sessions_by_expiry` ON `console_sessions` (`expires_at`);--> statement-breakpoint
 CREATE TABLE `marks` (
 	`name` text PRIMARY KEY NOT NULL,
 	`value` text NOT NULL,

@@ -85,6 +85,11 @@ export async function once(
   }
   const fingerprint = await fingerprintOf(incoming);
   const claim = { scope, key, fingerprint, status: incoming.spec.status ?? 200, committed: false };
+  return underClaim(call, claim, run, lookFirst);
+}
+
+/** The part of `once` that does not care where the key came from. The console's forms carry theirs in a field. */
+export async function underClaim(call: Call, claim: Claim, run: () => Promise<Response>, lookFirst = true) {
   const earlier = lookFirst && (await replay(call, claim));
   if (earlier) return earlier;
   call.claim = claim;

@@ -38,7 +38,7 @@ export async function mintKey({ db, now }: AppsDeps, name: string, app_id: strin
   return { issued: { ...present(row), api_key }, insert: db.insert(apiKeys).values(row) };
 }
 
-const getKey = async ({ db }: AppsDeps, id: string) =>
+export const getKey = async ({ db }: AppsDeps, id: string) =>
   found(await db.select().from(apiKeys).where(eq(apiKeys.id, id)).get(), "key");
 
 /** A revocation can be brought forward, and never put back. */

@@ -1,7 +1,7 @@
-import { and, eq } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import type * as z from "zod";
 import type { AppCall } from "../apps/call.ts";
-import type { PageQuery } from "../contract/common.ts";
+import type { Page, PageQuery } from "../contract/common.ts";
 import type {
   AccountChange,
   Customer,
@@ -10,7 +10,7 @@ import type {
   NewCustomer,
   TemporaryAccess,
 } from "../contract/customers.ts";
-import { violates } from "../platform/db.ts";
+import { listOf, violates } from "../platform/db.ts";
 import { newId } from "../platform/ids.ts";
 import { paging, toPage } from "../platform/paging.ts";
 import { found } from "../platform/problem.ts";
@@ -105,6 +105,14 @@ export async function listCustomers(call: BillingCall, query: CustomerQuery) {
     ({ customer }) => customer,
   );
   return toPage(rows, query, presentCustomer);
+}
+
+/** Adds its customer's name to each row of a page, in one query. */
+export async function withCustomerNames<Row extends { customer_id: string }>({ db }: BillingDeps, page: Page<Row>) {
+  const ids = listOf(page.data.map(({ customer_id }) => customer_id));
+  const named = await db.select({ id: customers.id, name: customers.name }).from(customers).where(sql`id in ${ids}`);
+  const names = new Map(named.map(({ id, name }) => [id, name]));
+  return { ...page, data: page.data.map((row) => ({ ...row, customer_name: names.get(row.customer_id) ?? "" })) };
 }
 
 /** The customer and its first subscription are one commit. A customer that exists is left as it is. */

@@ -10,6 +10,7 @@ import { type BillingDeps, BillingSettings, checkBankDetails } from "../billing/
 import { billingGauges } from "../billing/reports.ts";
 import { billingRoutes } from "../billing/routes/index.ts";
 import { advanceAccounts, billingProbes } from "../billing/schedule.ts";
+import { createConsole } from "../console/app.tsx";
 import { BILLING_EVENTS } from "../contract/billing-events.ts";
 import { OPERATIONAL_EVENTS } from "../contract/events.ts";
 import { runChores } from "../platform/cron.ts";
@@ -30,6 +31,7 @@ import { consume, sendCanary } from "../sender/queue.ts";
 import { cancelOrphans, pruneEvents } from "../sender/retention.ts";
 import { nameOf, parseAddress, type QueueMessage } from "../sender/rings.ts";
 import { sweep } from "../sender/sweep.ts";
+import { mountReferenceAndAssets } from "../ui/reference.tsx";
 
 interface Env {
   BILLING_DB: D1Database;
@@ -80,6 +82,12 @@ mountApi(app, { title: "Doorbell billing", description: "Subscription billing an
   ...appRoutes,
   ...health.routes,
 ]);
+mountReferenceAndAssets(app, "/console");
+
+// The console has a router of its own, so that its paths never slow the API's.
+const consoleApp = createConsole(health.check);
+app.all("/console/*", (c) => consoleApp.fetch(c.req.raw, c.env));
+app.get("/", (c) => c.redirect("/console"));
 
 export default {
   fetch: (request, env, ctx) => serve(app, request, (id) => makeDeps(env, ctx, id), env.RATE_LIMIT),

@@ -1,0 +1,102 @@
+import * as z from "zod";
+import type { BillingDeps } from "../billing/deps.ts";
+import { Problem } from "../platform/problem.ts";
+import { Card } from "../ui/components.tsx";
+import { action } from "../ui/form.tsx";
+import type { Frame, NavLink } from "../ui/layout.tsx";
+import { afterSignIn, createSite } from "../ui/site.tsx";
+import { appPages } from "./apps.tsx";
+import { customerForms } from "./customer-forms.ts";
+import { customerPages } from "./customers.tsx";
+import { deliveryPages } from "./deliveries.tsx";
+import { at, HOME, openPage } from "./doors.ts";
+import { endpointForms } from "./endpoint-forms.ts";
+import { endpointPages } from "./endpoints.tsx";
+import { eventPages } from "./events.tsx";
+import { exportPages } from "./exports.ts";
+import { invoicePages } from "./invoices.tsx";
+import { keyPages } from "./keys.tsx";
+import { type CheckHealth, overviewPage } from "./overview.tsx";
+import { paymentPages } from "./payments.tsx";
+import { planPages } from "./plans.tsx";
+import { cookieVault, identify, signIn, signOut, type Visitor } from "./sessions.ts";
+import { slipPages } from "./slips.tsx";
+import { webhooksHome } from "./webhooks.tsx";
+
+const overview: NavLink = { href: HOME, label: "Overview", icon: "chart" };
+const webhooks: NavLink = { href: at("webhooks"), label: "Webhooks", icon: "bolt" };
+const reference: NavLink = { href: "/docs", label: "API reference", icon: "code" };
+
+const ADMIN_NAV: NavLink[] = [
+  overview,
+  { href: at("slips"), label: "Slips", icon: "slip", group: "Billing" },
+  { href: at("customers"), label: "Customers", icon: "people" },
+  { href: at("invoices"), label: "Invoices", icon: "document" },
+  { href: at("payments"), label: "Payments", icon: "money" },
+  { href: at("plans"), label: "Plans", icon: "layers" },
+  { ...webhooks, group: "Platform" },
+  { href: at("apps"), label: "Apps", icon: "grid" },
+  { href: at("keys"), label: "Keys", icon: "key" },
+  { href: at("audit"), label: "Audit trail", icon: "clock" },
+  reference,
+];
+
+function frame({ session, settings }: Visitor): Frame {
+  const bare = { product: "Console", home: HOME, timeZone: settings.TIME_ZONE };
+  if (!session) return bare;
+  const { actor, app } = session;
+  return {
+    ...bare,
+    nav: app ? [overview, webhooks, reference] : ADMIN_NAV,
+    account: { name: actor.replace(/^\w+:/, ""), detail: app ? "App key" : "Admin key", signOut: at("sign-out") },
+  };
+}
+
+const doorway = [
+  openPage("/sign-in", (visitor, { c, query }) => ({
+    title: "Sign in",
+    form: action({
+      fields: { key: { label: "Key", type: "password", attributes: { autocomplete: "current-password" } } },
+      schema: z.object({ key: z.string().trim().max(1024) }),
+      submit: "Sign in",
+      run: ({ key }) => signIn(visitor, c, key),
+      done: () => ({ to: afterSignIn(query, HOME) }),
+    }),
+    body: (form) => [
+      <Card>{form}</Card>,
+      <p class="aside">An admin key opens everything. An app's key opens that app's webhooks.</p>,
+    ],
+  })),
+  openPage("/sign-out", (visitor, { c }) => ({
+    title: "Sign out",
+    form: action({
+      submit: "Sign out",
+      run: () => signOut(visitor, c),
+      done: () => ({ message: "You are signed out.", to: at("sign-in") }),
+    }),
+  })),
+];
+
+export const createConsole = (checkHealth: CheckHealth) =>
+  createSite<BillingDeps, Visitor>({ name: "console", signIn: at("sign-in"), identify, frame, vault: cookieVault }, [
+    ...doorway,
+    overviewPage(checkHealth),
+    ...slipPages,
+    ...customerForms,
+    ...customerPages,
+    ...invoicePages,
+    ...paymentPages,
+    ...exportPages,
+    ...planPages,
+    ...appPages,
+    ...keyPages,
+    webhooksHome,
+    ...endpointForms,
+    ...endpointPages,
+    ...eventPages,
+    ...deliveryPages,
+    openPage("/", (_visitor, { c }) => c.redirect(HOME)),
+    openPage("/*", () => {
+      throw new Problem(404, "page_not_found", "There is no such page.");
+    }),
+  ]);

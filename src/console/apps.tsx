@@ -1,0 +1,100 @@
+import { createApp, getApp, listApps, listAuditEntries, updateApp } from "../apps/apps.ts";
+import { type App, AppChanges, NewApp } from "../contract/apps.ts";
+import { Badge, Button, Card, Empty, Named, Time } from "../ui/components.tsx";
+import { checkbox, type Fields } from "../ui/fields.tsx";
+import { action } from "../ui/form.tsx";
+import { humanize } from "../ui/format.ts";
+import { pageOf, Table } from "../ui/table.tsx";
+import { adminPage, at } from "./doors.ts";
+import { showKey } from "./keys.tsx";
+
+const APPS = { href: at("apps"), label: "Apps" };
+
+const appFields = (app?: Omit<App, "created_at">): Fields => ({
+  name: { label: "Name", value: app?.name },
+  fines_enabled: checkbox("Fine late invoices", app?.fines_enabled ?? true),
+  reminders_enabled: checkbox("Send payment reminders", app?.reminders_enabled ?? true),
+});
+
+export const appPages = [
+  adminPage("/apps", async (call, { query }) => ({
+    title: "Apps",
+    lead: "Each app has its own customers, invoice numbers, webhooks and keys.",
+    actions: (
+      <Button href={at("apps", "new")} primary>
+        New app
+      </Button>
+    ),
+    body: (
+      <Card>
+        <Table
+          rows={await listApps(call, pageOf(query, "oldest"))}
+          columns={{
+            App: ({ id, name }) => <Named name={name}>{id}</Named>,
+            Kind: ({ sandbox }) => (sandbox ? <Badge status="sandbox" /> : <Badge status="active">Live</Badge>),
+            Fines: ({ fines_enabled }) => (fines_enabled ? "On" : "Off"),
+            Reminders: ({ reminders_enabled }) => (reminders_enabled ? "On" : "Off"),
+          }}
+          actions={({ id }) => [
+            <Button href={at("webhooks", id, "endpoints")}>Webhooks</Button>,
+            <Button href={at("apps", id, "edit")}>Edit</Button>,
+          ]}
+          empty={
+            <Empty icon="grid" title="No apps yet">
+              Create one for each product that bills customers or sends webhooks. You get its first key at once.
+            </Empty>
+          }
+        />
+      </Card>
+    ),
+  })),
+
+  adminPage("/apps/new", (call) => ({
+    title: "New app",
+    back: APPS,
+    form: action({
+      fields: {
+        ...appFields(),
+        sandbox: checkbox("Sandbox", false, "Its customers' clocks can be moved. This cannot change."),
+      },
+      schema: NewApp,
+      submit: "Create app",
+      run: (app) => createApp(call, app),
+      done: showKey,
+    }),
+  })),
+
+  adminPage("/apps/:id/edit", async (call, { params: { id } }) => ({
+    title: "Edit app",
+    back: APPS,
+    form: action({
+      fields: appFields(await getApp(call, id)),
+      schema: AppChanges,
+      submit: "Save",
+      run: (changes) => updateApp(call, id, changes),
+      done: "The app is saved.",
+    }),
+  })),
+
+  adminPage("/audit", async (call, { query }) => ({
+    title: "Audit trail",
+    lead: "Changes to apps, keys, plans and endpoints. A customer's own are on their timeline.",
+    body: (
+      <Card>
+        <Table
+          rows={await listAuditEntries(call, pageOf(query))}
+          columns={{
+            Change: ({ action, subject }) => <Named name={humanize(action)}>{subject}</Named>,
+            By: ({ actor }) => <bdi>{actor}</bdi>,
+            When: ({ at }) => <Time at={at} />,
+          }}
+          empty={
+            <Empty icon="clock" title="Nothing has changed yet">
+              Create an app or a plan, and it is recorded here.
+            </Empty>
+          }
+        />
+      </Card>
+    ),
+  })),
+];

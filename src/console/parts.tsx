@@ -1,0 +1,50 @@
+import { listApps } from "../apps/apps.ts";
+import type { BillingCall } from "../billing/load.ts";
+import { MAX_PAGE_SIZE } from "../contract/common.ts";
+import type { Customer } from "../contract/customers.ts";
+import { Badge, type Link } from "../ui/components.tsx";
+import { type Field, type Fields, moneyField } from "../ui/fields.tsx";
+import { at } from "./doors.ts";
+
+// What several pages of the console share.
+
+/** As much of a short list as a menu can offer. */
+export const CHOICES = { limit: MAX_PAGE_SIZE, order: "oldest" } as const;
+
+export const appChoices = async (call: BillingCall) =>
+  (await listApps(call, CHOICES)).data.map(({ id, name }): [string, string] => [id, name]);
+
+export const toCustomer = ({ id, name }: Pick<Customer, "id" | "name">): Link => ({
+  href: at("customers", id),
+  label: name,
+});
+
+/** Access is shown only where it is not what the status would lead one to expect. */
+export const Standing = ({ status, allowed }: Pick<Customer, "status" | "allowed">) => (
+  <>
+    <Badge status={status}>{status === "none" ? "No subscription" : undefined}</Badge>
+    {allowed &&
+      ["suspended", "canceled", "none"].includes(status) && [" ", <Badge status="open">Temporary access</Badge>]}
+  </>
+);
+
+export const reason: Field = { label: "Reason", hint: "The audit trail keeps it." };
+
+export const transferFields = (currency: string, amount: number) =>
+  ({
+    amount: moneyField("Amount received", currency, amount),
+    reference: { label: "Bank reference", hint: "From the statement. Each can be used once." },
+    received_on: { label: "Received on", type: "date", optional: true, hint: "Leave it blank for today." },
+  }) satisfies Fields;
+
+export const overlapField: Field = {
+  label: "The old one keeps working for",
+  value: "86400",
+  options: [
+    ["3600", "1 hour"],
+    ["86400", "24 hours"],
+    ["604800", "7 days"],
+    ["0", "No time at all: it has leaked"],
+  ],
+  read: Number,
+};
