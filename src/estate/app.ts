@@ -4,6 +4,7 @@ import type { Chore } from "../platform/cron.ts";
 import { mountApi } from "../platform/http.ts";
 import { monitoring } from "../platform/monitoring.ts";
 import { anyone, routesBehind } from "../platform/route.ts";
+import { mountReferenceAndAssets } from "../ui/reference.tsx";
 import { appRoutes } from "./app-routes.ts";
 import { authRoutes } from "./auth-routes.ts";
 import { billingRoutes } from "./billing-routes.ts";
@@ -11,11 +12,12 @@ import type { EstateDeps } from "./deps.ts";
 import { type EstateEnv, landlordPaywall, opsKey, withBearerSession } from "./guards.ts";
 import { opsRoutes } from "./ops-routes.ts";
 import { provisionWaitingOwners } from "./owners.ts";
+import { landlordSite } from "./pages/site.tsx";
 import { estateGauges, estateProbes } from "./probes.ts";
 import { reconcileBilling, reconcileMessages } from "./reconcile.ts";
 import { pruneSessions } from "./sessions.ts";
 
-const health = monitoring({
+export const estateHealth = monitoring({
   worker: "estate",
   probes: estateProbes,
   gauges: estateGauges,
@@ -48,8 +50,10 @@ mountApi(estateApp, { title: "Doorbell estate", description: "A landlord app beh
   ...appRoutes,
   ...billingRoutes,
   ...opsRoutes,
-  ...health.routes,
+  ...estateHealth.routes,
 ]);
+mountReferenceAndAssets(estateApp, "/");
+estateApp.route("/", landlordSite);
 
 export const estateChores: Record<string, Chore<EstateDeps>> = {
   provisionWaitingOwners,
@@ -58,5 +62,4 @@ export const estateChores: Record<string, Chore<EstateDeps>> = {
   // The inbox keeps its own alarms, but the platform gives up on one that fails six times.
   sweepInbox: ({ inbox }) => inbox.sweep(),
   pruneSessions,
-  checkHealth: health.check,
 };

@@ -2,7 +2,7 @@ import { and, eq, inArray, notExists, sql } from "drizzle-orm";
 import * as z from "zod";
 import { type PageQuery, Text, Timestamp } from "../contract/common.ts";
 import { failedOnlyIf, onlyIf } from "../platform/db.ts";
-import { newId } from "../platform/ids.ts";
+import { newId, sha256 } from "../platform/ids.ts";
 import { paging, toPage } from "../platform/paging.ts";
 import { found, Problem } from "../platform/problem.ts";
 import { timestamp } from "../platform/time.ts";
@@ -54,18 +54,28 @@ export async function getProperty(call: UserCall, id: string) {
   return present(found(row, "property"));
 }
 
-/** The plan's `properties` limit is counted inside the insert, so that requests sent together cannot pass it. */
-export async function createProperty(call: UserCall, details: z.output<typeof NewProperty>) {
+/**
+ * The plan's `properties` limit is counted inside the insert, so that requests sent together cannot pass it.
+ * With `once`, the id follows from the request, so the same one sent again adds nothing.
+ */
+export async function createProperty(call: UserCall, details: z.output<typeof NewProperty>, once?: string) {
   const { db, now, gate, session, request } = call;
   const owner_id = landlordOf(call);
   const decision = session.mode === "enforce" ? await gate.check(owner_id, request) : undefined;
   const limit = decision?.entitlement?.limits.properties;
-  const row = { ...details, id: newId("prp", now()), owner_id, created_at: now() };
+  const digest = once && (await sha256(JSON.stringify([owner_id, once, details])));
+  const row = {
+    ...details,
+    id: digest ? `prp_${digest.slice(0, 26)}` : newId("prp", now()),
+    owner_id,
+    created_at: now(),
+  };
   const hasRoom = () => sql`(select count(*) from ${properties} where owner_id = ${owner_id}) < ${limit}`;
   const name = limit === undefined ? row.name : onlyIf(hasRoom(), row.name);
   await db
     .insert(properties)
     .values({ ...row, name })
+    .onConflictDoNothing()
     .catch((error) => {
       if (!failedOnlyIf(error, "properties.name")) throw error;
       throw new Problem(402, "plan_limit_reached", `Your plan's limit on properties is ${limit}.`, { limit });

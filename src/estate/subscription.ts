@@ -44,6 +44,9 @@ export const PlanChoice = z.object({
   plan: PlanCode.optional().meta({ description: "Your last plan, which is the default, or the estate's own." }),
 });
 
+const unavailable = () =>
+  new Problem(503, "billing_unavailable", "Billing cannot be reached. Try again shortly.", { retry_after: 30 });
+
 /** Calls billing, and turns its failures into refusals that the caller can act on. */
 export async function askBilling<Result>(
   { billing, log, requestId }: EstateDeps,
@@ -59,7 +62,7 @@ export async function askBilling<Result>(
       throw new Problem(problem.status as ProblemStatus, problem.code, problem.detail);
     }
     log.warn("billing.unavailable", { error });
-    throw new Problem(503, "billing_unavailable", "Billing cannot be reached. Try again shortly.", { retry_after: 30 });
+    throw unavailable();
   }
 }
 
@@ -74,8 +77,9 @@ async function asCustomer<Result>(
   const attempt = () => askBilling(call, (client, options) => use(client, ref, { ...options, timeoutMs }));
   return attempt().catch(async (error) => {
     const unknown = error instanceof Problem && error.code === "customer_not_found";
-    if (unknown && (await provisionOwner(call, ref)) === "landed") return attempt();
-    throw error;
+    const outcome = unknown && (await provisionOwner(call, ref));
+    if (outcome === "landed") return attempt();
+    throw outcome === "unreachable" ? unavailable() : error;
   });
 }
 
@@ -111,9 +115,13 @@ export async function getInvoice(call: UserCall, id: string) {
 export const listSlips = (call: UserCall, query: PageQuery) =>
   asCustomer(call, (client, ref, options) => client.customers.slips(ref, query, options));
 
-export function uploadSlip(call: UserCall, slip: { file: Blob; amount: number }) {
+/** With `once`, the same upload sent again makes no second slip. */
+export function uploadSlip(call: UserCall, slip: { file: Blob; amount: number }, once?: string) {
   const timeoutMs = call.settings.GATE_DEADLINE + Math.ceil(slip.file.size / UPLOAD_BYTES_PER_MS);
-  return asCustomer(call, (client, ref, options) => client.slips.upload(ref, slip, { ...options, timeoutMs }));
+  const idempotencyKey = once && `slip:${landlordOf(call)}:${once}`;
+  return asCustomer(call, (client, ref, options) =>
+    client.slips.upload(ref, slip, { ...options, timeoutMs, idempotencyKey, retries: 0 }),
+  );
 }
 
 /**

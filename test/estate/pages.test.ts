@@ -1,0 +1,131 @@
+import { expect, test } from "vitest";
+import { PDF, pluck } from "../billing/shop.ts";
+import { crawl, newTab } from "../console/tab.ts";
+import { admin, ok } from "../harness/api.ts";
+import { configure } from "../harness/env.ts";
+import { caughtUp, moveClock, newUser, PASSWORD, payInFull, wireEstate } from "../harness/estate.ts";
+import { logged, until } from "../harness/logs.ts";
+import { BILLING_URL, ESTATE_URL, hang, refuse, serveAt } from "../harness/network.ts";
+
+async function signIn({ email }) {
+  const tab = newTab(ESTATE_URL);
+  await tab.submit("/sign-in", { email, password: PASSWORD });
+  return tab;
+}
+
+async function landlordOnDay(day, options) {
+  const app = await wireEstate(options);
+  const user = await newUser();
+  await user.write();
+  await moveClock(app, user, day);
+  return { app, user, tab: await signIn(user) };
+}
+
+const addProperty = (tab) => tab.submit("/properties/new", { name: "Sample Annexe" });
+const shows = (tab, path, words) => until(async () => (await tab.open(path)).text.includes(words));
+
+test("a visitor registers, keeps a private cookie, and signs out for good", async () => {
+  const tab = newTab(ESTATE_URL);
+  const details = { name: "Sample Lettings", email: "new@example.com" };
+  expect(await tab.submit("/register", { ...details, password: "short" })).toMatchObject({
+    status: 422,
+    form: { ...details, password: "" },
+  });
+  const { path, setCookies } = await tab.submit("/register", { ...details, password: PASSWORD });
+  expect([path, ...setCookies]).toEqual(["/properties", expect.stringContaining("HttpOnly; Secure; SameSite=Lax")]);
+  const kept = [...tab.cookies];
+  await tab.submit("/sign-out");
+  for (const [name, value] of kept) tab.cookies.set(name, value);
+  expect((await tab.open("/")).path).toBe("/sign-in");
+});
+
+test("the cookie opens no API route, and no other site's form", async () => {
+  const tab = await signIn(await newUser());
+  expect((await tab.open("/api/properties")).status).toBe(401);
+  const { form } = await tab.open("/properties/new");
+  expect((await tab.post("/properties/new", { ...form, name: "X" }, { origin: "https://example.com" })).status).toBe(
+    403,
+  );
+});
+
+test("every page opens for its landlord, and shows nothing of theirs to another", async () => {
+  const { app, tab } = await landlordOnDay(30);
+  await caughtUp(app);
+  const pages = await crawl(tab, "/", "/");
+  expect(
+    pluck(
+      pages.filter(({ status }) => status !== 200),
+      "asked",
+    ),
+  ).toEqual([]);
+  const theirs = pages.filter(({ asked }) => /prp_|inv_/.test(asked));
+  const other = await signIn(await newUser());
+  expect(theirs).toHaveLength(4);
+  for (const { asked } of theirs) expect((await other.open(asked)).status).toBe(404);
+});
+
+test("a double click adds one property", async () => {
+  const user = await newUser();
+  const tab = await signIn(user);
+  const values = { ...(await tab.open("/properties/new")).form, name: "Sample Annexe" };
+  await Promise.all([tab.post("/properties/new", values), tab.post("/properties/new", values)]);
+  expect((await ok(user.get("/api/properties"))).data).toHaveLength(1);
+});
+
+test("a banner warns before suspension", async () => {
+  const { tab } = await landlordOnDay(23);
+  await shows(tab, "/properties", "Your invoice is overdue Unless it is paid, changes will be paused on");
+  expect((await addProperty(tab)).text).toContain("The property is added.");
+});
+
+test("a blocked landlord's form is refused with the way out, and passes right after payment, webhook or none", async () => {
+  const { app, user, tab } = await landlordOnDay(30, { webhooks: false, settings: { GATE_FRESH: "1ms" } });
+  const refused = await addProperty(tab);
+  expect(refused).toMatchObject({ status: 402, form: { name: "Sample Annexe" } });
+  expect(refused.html).toContain('href="/billing">Go to billing');
+  expect((await tab.submit("/role")).status).toBe(200);
+  await tab.submit("/role");
+  await payInFull(app, user);
+  expect((await tab.post("/properties/new", refused.form)).text).toContain("The property is added.");
+});
+
+test("observing refuses nobody, and does not say that it does", async () => {
+  const { tab } = await landlordOnDay(30, { settings: { BILLING_MODE: "observe" } });
+  await shows(tab, "/properties", "an invoice is overdue");
+  const page = await addProperty(tab);
+  expect([page.status, page.text]).toEqual([200, expect.not.stringContaining("paused")]);
+  await logged("gate.would_block");
+});
+
+test("a blocked landlord sees why, how much and where, and follows one slip to its rejection", async () => {
+  await configure("billing", { BANK_NAME: "Sample Bank", BANK_ACCOUNT_NAME: "Sample", BANK_ACCOUNT_NUMBER: "7700" });
+  const { tab } = await landlordOnDay(30);
+  const { text, form } = await tab.open("/billing");
+  expect(text).toMatch(/an invoice is overdue.*MVR 567.00.*Account number 7700/);
+
+  const send = (bytes) => tab.post("/billing", { ...form, amount: "560.5", file: new File([bytes], "slip.pdf") });
+  expect(await send("<html>")).toMatchObject({ status: 415, form: { amount: "560.5" } });
+  await Promise.all([send(PDF), send(PDF)]);
+  expect((await tab.open("/billing")).text).toMatch(/waiting for review.*MVR 560.50.*In review/);
+
+  const { data: slips } = await ok(admin.get("/v1/slips"));
+  expect(pluck(slips, "amount")).toEqual([56_050]);
+  await ok(admin.post(`/v1/slips/${slips[0].id}/reject`, { reason: "Not on the statement" }));
+  expect((await tab.open("/billing")).text).toContain("Rejected Not on the statement");
+  await shows(tab, "/notifications", "was not accepted");
+});
+
+test("a landlord cancels, and changes their mind", async () => {
+  const { tab } = await landlordOnDay(1);
+  expect((await tab.submit("/billing/cancel")).text).toContain("Keep my subscription");
+  expect((await tab.submit("/billing/undo-cancel")).text).toContain("Cancel subscription");
+});
+
+test("while billing is down only the billing page says so, and no other waits for it", async () => {
+  const { tab } = await landlordOnDay(1, { settings: { GATE_FRESH: "1ms", GATE_DEADLINE: "10m" } });
+  serveAt(BILLING_URL, refuse);
+  expect(await tab.open("/billing")).toMatchObject({ status: 503, text: expect.stringContaining("cannot be reached") });
+  serveAt(BILLING_URL, hang);
+  expect((await tab.open("/properties")).text).toContain("Sample House");
+  expect((await tab.open("/notifications")).status).toBe(200);
+});
