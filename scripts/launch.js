@@ -10,6 +10,7 @@ const TASKS = {
   start: [BUNDLE, `${DOORBELL} start`],
   demo: [BUNDLE, `${DOORBELL} demo`],
   test: ["vitest run"],
+  "test:browser": [BUNDLE, "vitest run --config test/browser/vitest.config.js"],
   check: [
     "biome check",
     "tsc",
@@ -19,6 +20,7 @@ const TASKS = {
     "node scripts/migrations.js --check",
   ],
   bench: [BUNDLE, "node bench/run.js"],
+  chaos: [BUNDLE, "node test/chaos/run.js"],
   migrations: ["node scripts/migrations.js"],
   build: [BUNDLE, "node scripts/build-package.js"],
   "check:package": ["node scripts/check-package.js"],

@@ -1,0 +1,117 @@
+import { beforeAll, expect, test } from "vitest";
+import { SAMPLE_PASSWORD, seedSamples } from "../../src/cli/local/samples.ts";
+import { runningPair } from "../node/processes.ts";
+import { launchChromium } from "./chromium.ts";
+
+const PHONE = { width: 375, height: 740 };
+const BANK = { BANK_NAME: "Sample Bank", BANK_ACCOUNT_NAME: "Sample Software", BANK_ACCOUNT_NUMBER: "7700 0000" };
+
+let pair;
+let browser;
+beforeAll(async () => {
+  [pair, browser] = await Promise.all([runningPair(BANK), launchChromium()]);
+  await seedSamples(pair.local, pair.stateDir);
+});
+
+const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
+const sees = (page, text) => page.getByText(text).first().waitFor();
+
+async function signIn(url, typed, options) {
+  const page = await browser.newPage(options);
+  await page.goto(url);
+  for (const [label, text] of Object.entries(typed)) await page.getByLabel(label).fill(text);
+  await page.keyboard.press("Enter");
+  await sees(page, "Sign out");
+  return page;
+}
+const landlord = (Email) => signIn(pair.local.estate_url, { Email, Password: SAMPLE_PASSWORD }, { viewport: PHONE });
+const admin = (options) => signIn(`${pair.local.billing_url}/console`, { Key: pair.local.admin_key }, options);
+
+async function addProperty(page) {
+  await follow(page, "Properties");
+  await follow(page, "Add property");
+  await page.getByLabel("Name").fill("ނަމޫނާ ގެ");
+  await press(page, "Add property");
+}
+
+test("a blocked landlord uploads a slip, a reviewer approves it, and the landlord can write again", async () => {
+  const phone = await landlord("blocked@example.com");
+  await addProperty(phone);
+  await sees(phone, "This was not saved.");
+  await follow(phone, "Go to billing");
+  await sees(phone, BANK.BANK_ACCOUNT_NUMBER);
+  await phone.getByLabel("Photo or PDF").setInputFiles("src/cli/local/sample-slip.png");
+  await press(phone, "Upload slip");
+  await sees(phone, "In review");
+
+  const desk = await admin();
+  await follow(desk, "Slips");
+  await follow(desk, "Sample Harbour Flats");
+  await sees(desk, "Access returns");
+  await sees(desk, "The very same file");
+  await expect.poll(() => desk.getByAltText("The slip").evaluate((image) => image.naturalWidth)).toBeGreaterThan(0);
+  await desk.getByLabel("Bank reference").fill("SAMPLE-0002");
+  await press(desk, "Approve");
+  await sees(desk, "is approved");
+
+  await addProperty(phone);
+  await sees(phone, "The property is added.");
+  expect(await phone.getByText("ނަމޫނާ ގެ").evaluate((name) => getComputedStyle(name).direction)).toBe("rtl");
+  await follow(phone, "Billing");
+  await sees(phone, "Nothing is owed");
+});
+
+/** Opens one page of each kind that links lead to, and gives what is wrong with any. */
+async function faultsAround(page) {
+  const faults = [];
+  page.on("console", (message) => message.type() === "error" && faults.push(`${page.url()}: ${message.text()}`));
+  const kindOf = (url) => new URL(url).pathname.replaceAll(/_\w+/g, "");
+  const urls = new Map([[kindOf(page.url()), page.url()]]);
+  for (const url of urls.values()) {
+    await page.goto(url);
+    const { links, overflows, unlabelled } = await page.evaluate(() => ({
+      links: [...document.links].map(({ href }) => href),
+      overflows: document.documentElement.scrollWidth > innerWidth,
+      unlabelled: [...document.querySelectorAll("input:not([type=hidden]), select, textarea")].some(
+        (control) => control.labels.length === 0 && !control.ariaLabel,
+      ),
+    }));
+    if (overflows) faults.push(`${url} is wider than the screen`);
+    if (unlabelled) faults.push(`${url} has a field without a label`);
+    for (const link of links.filter((link) => !/\.csv|\.json|\/file$/.test(link))) {
+      if (!urls.has(kindOf(link))) urls.set(kindOf(link), link);
+    }
+  }
+  expect(urls.size).toBeGreaterThan(8);
+  return faults;
+}
+
+test("every page fits a phone, labels its fields, and loads nothing that its policy refuses", async () => {
+  expect(await faultsAround(await admin({ viewport: PHONE }))).toEqual([]);
+  expect(await faultsAround(await landlord("slip@example.com"))).toEqual([]);
+});
+
+test("the keyboard skips to the content, and works the menu of a phone", async () => {
+  const page = await admin({ viewport: PHONE });
+  const focused = () => page.evaluate(() => document.activeElement.textContent.trim());
+  await page.keyboard.press("Tab");
+  expect(await focused()).toBe("Skip to content");
+  for (const key of ["Tab", "Tab", "Enter", "Tab", "Tab"]) await page.keyboard.press(key);
+  expect(await focused()).toBe("Slips");
+  await page.keyboard.press("Enter");
+  await page.waitForURL("**/console/slips");
+});
+
+test("an invoice prints alone, dark on white, even from a dark screen", async () => {
+  const page = await admin({ colorScheme: "dark" });
+  await follow(page, "Invoices");
+  await follow(page, "Invoice #1");
+  await sees(page, "Tax invoice");
+  const brightness = () =>
+    page.locator(".sheet").evaluate((sheet) => Number(getComputedStyle(sheet).backgroundColor.match(/\d+/)[0]));
+  expect(await brightness()).toBeLessThan(50);
+  await page.emulateMedia({ media: "print" });
+  expect(await brightness()).toBe(255);
+  expect((await page.locator("body").innerText()).trim()).toMatch(/^Tax invoice.*Balance due\s+MVR 0.00$/s);
+});
