@@ -1,14 +1,13 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { readFileSync } from "node:fs";
-import type { Miniflare } from "miniflare";
 import { api, Refusal } from "../api.ts";
 import { Failure, misuse } from "../failure.ts";
 import { type Environment, HOST, type WorkerName } from "./settings.ts";
 
 /** What scripts/bundle-workers.js writes. */
 interface Bundle {
-  options: object;
+  options: { compatibilityDate: string; d1Databases: Record<string, string> };
   settings: string[];
   database: string;
   migrations: { name: string; statements: string[] }[];
@@ -52,18 +51,38 @@ const loadMiniflare = () =>
     );
   });
 
-/** Applies what is missing, and records it in `d1_migrations` as wrangler does. */
-async function migrate(miniflare: Miniflare, { database, migrations }: Bundle) {
-  const db = await miniflare.getD1Database(database);
-  await db.exec(
-    "CREATE TABLE IF NOT EXISTS d1_migrations (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, " +
-      "applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)",
-  );
-  const applied = (await db.prepare("SELECT name FROM d1_migrations").raw()).flat();
-  for (const { name, statements } of migrations.filter((migration) => !applied.includes(migration.name))) {
-    const record = db.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name);
-    await db.batch([...statements.map((statement) => db.prepare(statement)), record]);
-  }
+// Nothing here may use Miniflare's proxies, such as `getD1Database` or `getWorker`. They block this thread until
+// workerd answers, and a busy workerd blocks until this thread reads its logs: each would wait for the other for good.
+
+/** A Worker that takes no input. It applies what is missing, and records it in `d1_migrations` as wrangler does. */
+const MIGRATOR = `export default {
+  async fetch(_request, { DATABASE, MIGRATIONS, ...env }) {
+    const db = env[DATABASE];
+    try {
+      await db.exec("CREATE TABLE IF NOT EXISTS d1_migrations (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, " +
+        "applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)");
+      const applied = (await db.prepare("SELECT name FROM d1_migrations").raw()).flat();
+      for (const { name, statements } of MIGRATIONS.filter(({ name }) => !applied.includes(name))) {
+        const record = db.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name);
+        await db.batch([...statements.map((statement) => db.prepare(statement)), record]);
+      }
+      return new Response();
+    } catch (error) {
+      return new Response(error.message, { status: 500 });
+    }
+  },
+};`;
+
+const migratorFor = ({ options: { compatibilityDate, d1Databases }, database, migrations }: Bundle) => ({
+  ...{ name: "migrator", modules: true, script: MIGRATOR, compatibilityDate, d1Databases },
+  bindings: { DATABASE: database, MIGRATIONS: migrations },
+  unsafeDirectSockets: [{ host: HOST, port: 0 }],
+});
+
+async function requireSuccess(what: string, answering: Promise<Pick<Response, "ok" | "text">>) {
+  const response = await answering;
+  const text = await response.text();
+  if (!response.ok) throw new Failure(`${what} failed: ${text}`);
 }
 
 function bindingsFor({ settings }: WorkerOptions, bundle: Bundle) {
@@ -77,18 +96,22 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
   const { name, port, storage, onLog } = options;
   const { Miniflare, convertV4MiniflareOptions } = await loadMiniflare();
   const bundle: Bundle = JSON.parse(readFileSync(new URL(import.meta.resolve(`#workers/${name}`)), "utf8"));
+  const worker = {
+    ...bundle.options,
+    name,
+    modules: true,
+    script: bundle.script,
+    bindings: bindingsFor(options, bundle),
+    // A direct socket skips Miniflare's routing Worker, and the flag below its copy of every outgoing request.
+    unsafeDirectSockets: [{ host: HOST, port }],
+    stripCfConnectingIp: false,
+  };
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({
-      ...bundle.options,
-      name,
-      modules: true,
-      script: bundle.script,
-      bindings: bindingsFor(options, bundle),
+      workers: [worker, migratorFor(bundle)],
       host: HOST,
       port: 0,
-      // A direct socket skips Miniflare's routing Worker, and the flag below its copy of every outgoing request.
-      unsafeDirectSockets: [{ host: HOST, port }],
-      stripCfConnectingIp: false,
+      unsafeTriggerHandlers: true,
       resourcePersistencePath: storage,
       cf: false,
       telemetry: { enabled: false },
@@ -97,9 +120,9 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
   );
   try {
     const url = (await miniflare.unsafeGetDirectURL()).origin;
-    await migrate(miniflare, bundle);
+    await requireSuccess(`Migrating the ${name} Worker`, fetch(await miniflare.unsafeGetDirectURL("migrator")));
     await api(url).get("/openapi.json");
-    const cron = async () => void (await (await miniflare.getWorker()).scheduled());
+    const cron = () => requireSuccess("Cron", miniflare.dispatchFetch(`http://${HOST}/cdn-cgi/local/scheduled`));
     return { url, cron, stop: () => miniflare.dispose() };
   } catch (error) {
     await miniflare.dispose().catch(() => {});
