@@ -2,7 +2,7 @@ import { eq, getTableColumns, sql } from "drizzle-orm";
 import type { SQLiteTable } from "drizzle-orm/sqlite-core";
 import { insertRows, type Statement, violates } from "../platform/db.ts";
 import { newId } from "../platform/ids.ts";
-import { commitWithEvents, mintEvent } from "../sender/outbox.ts";
+import { commitWithEvents, logPublished, mintEvent, ringForLanded } from "../sender/outbox.ts";
 import type { Account, Books, Command } from "./core/books.ts";
 import type { BillingCall } from "./load.ts";
 import { accountChanges, customers, invoices, payments, slips, subscriptions, totals } from "./schema.ts";
@@ -146,6 +146,8 @@ export async function save(call: BillingCall, revisions: Revision[], answer?: ob
       if (await hasLanded(call, commandId)) {
         if (answer && call.claim) call.claim.committed = true;
         call.log.warn("account.commit_recognised", { command_id: commandId });
+        logPublished(call, events);
+        call.defer(ringForLanded(call, events));
         break;
       }
       if (stale) return false;

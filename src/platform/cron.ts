@@ -14,7 +14,8 @@ export type Chore<Deps> = (deps: Deps) => Promise<unknown>;
 export async function runChores<Deps extends Platform>(deps: Deps, chores: Record<string, Chore<Deps>>) {
   const started = deps.now();
   let failures = 0;
-  for (const [chore, run] of Object.entries({ ...chores, pruneRequestCounts })) {
+  // Nothing is left to throw, because the runtime would log a failed query with its bound values.
+  async function attempt(chore: string, run: Chore<Deps>) {
     try {
       await run(deps);
     } catch (error) {
@@ -22,6 +23,7 @@ export async function runChores<Deps extends Platform>(deps: Deps, chores: Recor
       deps.log.error("cron.chore_failed", { chore, error });
     }
   }
-  if (failures === 0) await setMark(deps, CRON_MARK);
+  for (const [chore, run] of Object.entries({ ...chores, pruneRequestCounts })) await attempt(chore, run);
+  if (failures === 0) await attempt("mark", () => setMark(deps, CRON_MARK));
   deps.log.debug("cron.finished", { failures, duration_ms: deps.now() - started });
 }

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Call } from "../apps/call.ts";
 import { type Change, commit } from "../apps/commit.ts";
-import { insertRows } from "../platform/db.ts";
+import { insertRows, listOf } from "../platform/db.ts";
 import { newId } from "../platform/ids.ts";
 import type { Platform } from "../platform/platform.ts";
 import { timestamp } from "../platform/time.ts";
@@ -42,6 +42,10 @@ export const SUBSCRIBED = sql.raw(`case
       or (value = '*' and substr(e.type, 1, 9) <> 'doorbell.')
   ) end`);
 
+const selectCouriers = (ofDeliveries: SQL) => sql`select distinct p.seq as endpoint, ${SHARD_OF_DELIVERY} as shard
+  from deliveries d cross join endpoints p on p.seq = d.endpoint_seq
+  where ${ofDeliveries} and p.disabled_reason is null`;
+
 /**
  * Records events, and a delivery to each endpoint that takes them. The endpoints are matched inside the
  * transaction, so one made a moment earlier is never missed. The last statement gives the couriers to ring.
@@ -55,10 +59,15 @@ export function eventStatements(rows: EventRow[]): SQL[] {
       select e.seq, p.seq, e.created_at, e.created_at
       from events e cross join endpoints p on p.app_id = e.app_id and p.deleted_at is null
       where e.seq > ${before} and ${SUBSCRIBED}`,
-    sql`select distinct p.seq as endpoint, ${SHARD_OF_DELIVERY} as shard
-      from deliveries d cross join endpoints p on p.seq = d.endpoint_seq
-      where d.event_seq > ${before} and p.disabled_reason is null`,
+    selectCouriers(sql`d.event_seq > ${before}`),
   ];
+}
+
+/** Rings for events whose commit landed but reported failure, and so never said which couriers to ring. */
+export async function ringForLanded(deps: SenderDeps, rows: EventRow[]) {
+  if (rows.length === 0) return;
+  const landed = sql`d.event_seq in (select seq from ${events} where id in ${listOf(rows.map(({ id }) => id))})`;
+  await ring(deps, await deps.db.all<CourierAddress>(selectCouriers(landed)));
 }
 
 export function logPublished({ log }: Pick<Platform, "log">, rows: EventRow[]) {

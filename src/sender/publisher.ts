@@ -1,8 +1,9 @@
-import { eq } from "drizzle-orm";
+import { inArray } from "drizzle-orm";
 import { type ClaimRow, claimStatements, keysInUse } from "../apps/idempotency.ts";
-import { batch } from "../platform/db.ts";
+import { batch, listOf } from "../platform/db.ts";
+import { describeError } from "../platform/log.ts";
 import type { SenderDeps } from "./deps.ts";
-import { type EventRow, eventStatements } from "./outbox.ts";
+import { type EventRow, eventStatements, ringForLanded } from "./outbox.ts";
 import { type CourierAddress, ring } from "./rings.ts";
 import { events } from "./schema.ts";
 
@@ -43,11 +44,7 @@ export class Publisher {
     while (this.#waiting.length > 0) {
       if (this.#crowded) await scheduler.wait(LINGER_MS);
       const group = this.#takeGroup();
-      await this.#commit(group).catch(async (error) => {
-        this.#deps.log.warn("publish.group_failed", { members: group.length, error });
-        // One bad member must not fail the rest.
-        for (const member of group) await this.#retry(member).catch(member.reject);
-      });
+      await this.#commit(group).catch((error) => this.#retry(group, error));
       this.#crowded = group.length + this.#waiting.length > 1;
     }
     this.#busy = false;
@@ -67,10 +64,7 @@ export class Publisher {
     const taken = await keysInUse(deps, claimsOf(group));
     const fresh = group.filter(({ claim }) => !claim || (!taken.has(claim.key) && taken.add(claim.key)));
     if (fresh.length > 0) {
-      const statements = [
-        ...claimStatements(deps, claimsOf(fresh)),
-        ...eventStatements(fresh.flatMap((member) => member.events)),
-      ];
+      const statements = [...claimStatements(deps, claimsOf(fresh)), ...eventStatements(eventsOf(fresh))];
       const results = await batch(deps.db, statements);
       deps.defer(ring(deps, results.at(-1)?.results as CourierAddress[]));
     }
@@ -79,13 +73,35 @@ export class Publisher {
     for (const member of group) member.resolve("key_in_use");
   }
 
-  /** A write that reported failure may have landed. The ids were minted first, so that can be seen. The sweep rings for it. */
-  async #retry(member: Member) {
-    const id = member.events[0]?.id ?? "";
-    const landed = await this.#deps.db.select({ seq: events.seq }).from(events).where(eq(events.id, id)).get();
-    if (landed) member.resolve("committed");
-    else await this.#commit([member]);
+  /**
+   * Tries a failed group again in halves, so that one bad member fails no other, and a passing fault costs a few
+   * calls however large the group. Its write may have landed: the ids were minted first, so that can be seen.
+   */
+  async #retry(group: Member[], error: unknown) {
+    const deps = this.#deps;
+    deps.log.warn("publish.group_failed", { members: group.length, error });
+    try {
+      const firstId = (member: Member) => member.events[0]?.id ?? "";
+      const found = await deps.db
+        .select({ id: events.id })
+        .from(events)
+        .where(inArray(events.id, listOf(group.map(firstId))));
+      const ids = new Set(found.map(({ id }) => id));
+      const landed = group.filter((member) => ids.has(firstId(member)));
+      for (const member of landed) member.resolve("committed");
+      deps.defer(ringForLanded(deps, eventsOf(landed)));
+
+      const rest = group.filter((member) => !ids.has(firstId(member)));
+      if (group.length === 1) return await this.#commit(rest);
+      for (const half of [rest.splice(0, rest.length / 2), rest]) {
+        await this.#commit(half).catch((cause) => this.#retry(half, cause));
+      }
+    } catch (cause) {
+      // The runtime logs whatever an object throws, and a failed query's own message holds its bound values.
+      for (const member of group) member.reject(new Error(describeError(cause)));
+    }
   }
 }
 
+const eventsOf = (members: Member[]) => members.flatMap((member) => member.events);
 const claimsOf = (members: Member[]) => members.flatMap(({ claim }) => claim ?? []);

@@ -16,9 +16,12 @@ export const canaryWaitingSince = async (deps: SenderDeps) => (await readMark(de
 
 /** Only passes rings on. Waiting on an endpoint here would let one of them hold up the rest. */
 export async function consume(deps: SenderDeps, messages: readonly Message<QueueMessage>[]) {
+  // Canaries pile up while nobody consumes, and one write answers them all.
+  let cleared: Promise<unknown> | undefined;
   const handle = async (body: QueueMessage) => {
-    if (body.kind === "ring") await deps.courier(body.to).ring({ queuedFor: body.at });
-    else await deps.db.delete(marks).where(eq(marks.name, CANARY_MARK));
+    if (body.kind === "ring") return deps.courier(body.to).ring({ queuedFor: body.at });
+    cleared ??= deps.db.delete(marks).where(eq(marks.name, CANARY_MARK)).run();
+    await cleared;
   };
   await Promise.all(
     messages.map((message) =>
