@@ -1,4 +1,5 @@
 import { env } from "cloudflare:workers";
+import { interceptD1 } from "../harness/d1.ts";
 import { configure } from "../harness/env.ts";
 
 /**
@@ -6,25 +7,12 @@ import { configure } from "../harness/env.ts";
  * `onCommit(send, statements)`, where `send(statements)` is the real batch.
  */
 export async function watchDb(onCommit = (send, statements) => send(statements)) {
-  const db = env.BILLING_DB;
-  const queries = [];
-  const texts = new WeakMap();
-  const send = (statements) => db.batch(statements);
+  const seen = [];
   await configure("billing", {
-    BILLING_DB: {
-      prepare: (sql) => ({
-        bind(...params) {
-          const statement = db.prepare(sql).bind(...params);
-          queries.push({ sql, params });
-          texts.set(statement, sql);
-          return statement;
-        },
-      }),
-      batch: (statements) =>
-        texts.get(statements[0]).startsWith('insert into "account_changes"')
-          ? onCommit(send, statements)
-          : send(statements),
-    },
+    BILLING_DB: interceptD1(env.BILLING_DB, (send, { queries, statements }) => {
+      seen.push(...queries);
+      return queries[0].sql.startsWith('insert into "account_changes"') ? onCommit(send, statements) : send();
+    }),
   });
-  return queries;
+  return seen;
 }

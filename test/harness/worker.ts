@@ -1,8 +1,10 @@
+import { DurableObject } from "cloudflare:workers";
 import * as billing from "../../src/workers/billing.ts";
 import * as estate from "../../src/workers/estate.ts";
 import { trackAlarm } from "./clock.ts";
 import { tracked } from "./deferred.ts";
 import { envs } from "./env.ts";
+import { invoke, objectInvoker } from "./invocation.ts";
 
 // The two real Workers behind one entry point, each with its own `env`.
 
@@ -11,24 +13,39 @@ const workers = { billing: billing.default, estate: estate.default };
 export default {
   async fetch(request, _env, realCtx) {
     const ctx = tracked(realCtx);
-    const { hostname, pathname } = new URL(request.url);
+    const { hostname, pathname, search } = new URL(request.url);
     if (hostname === "cron.test") {
-      await workers[pathname.slice(1)].scheduled({}, envs[pathname.slice(1)], ctx);
+      await invoke("cron", () => workers[pathname.slice(1)].scheduled({}, envs[pathname.slice(1)], ctx));
       return new Response();
     }
     const name = hostname === "billing.test" ? "billing" : "estate";
-    return workers[name].fetch(request, envs[name], ctx);
+    return invoke(`${request.method} ${pathname}${search}`, () => workers[name].fetch(request, envs[name], ctx));
   },
-  queue: (batch, _env, ctx) => workers.billing.queue(batch, envs.billing, ctx),
+  queue: (batch, _env, ctx) => invoke("queue", () => workers.billing.queue(batch, envs.billing, ctx)),
 };
 
-const objectOf = (worker, binding, RealObject) =>
-  class extends RealObject {
+function methodsOf({ prototype }) {
+  if (prototype === DurableObject.prototype) return [];
+  const own = Object.getOwnPropertyNames(prototype).filter((name) => name !== "constructor" && name !== "options");
+  return [...own, ...methodsOf(Object.getPrototypeOf(prototype).constructor)];
+}
+
+function objectOf(worker, binding, RealObject) {
+  class TestObject extends RealObject {
+    invoke = objectInvoker();
+
     constructor(ctx, env) {
       trackAlarm(ctx, env[binding]);
-      super(ctx, envs[worker]);
+      super(ctx, envs[worker].objectEnv ?? envs[worker]);
     }
-  };
+  }
+  for (const method of methodsOf(RealObject)) {
+    TestObject.prototype[method] = function (...args) {
+      return this.invoke(`${binding}.${method}`, () => RealObject.prototype[method].apply(this, args));
+    };
+  }
+  return TestObject;
+}
 
 export const PublisherObject = objectOf("billing", "PUBLISHER", billing.PublisherObject);
 export const CourierObject = objectOf("billing", "COURIER", billing.CourierObject);

@@ -1,0 +1,54 @@
+import { env } from "cloudflare:workers";
+import { expect, test } from "vitest";
+import { cron } from "../harness/api.ts";
+import { d1Fault, interceptD1 } from "../harness/d1.ts";
+import { settled } from "../harness/deferred.ts";
+import { configure } from "../harness/env.ts";
+import { leaksIn } from "../harness/leaks.ts";
+import { logs, logsNamed } from "../harness/logs.ts";
+import { ENDPOINT_PASSWORD, populate } from "./populate.ts";
+import { everyRoute } from "./routes.ts";
+
+const MOST_CALLS = 6;
+
+test("whichever query of a route or of cron fails, no log line or error holds a secret or a bound value", async () => {
+  const state = await populate();
+  const routes = await everyRoute(state);
+  let callsLeft = Infinity;
+  const failing = (db) => interceptD1(db, (send) => (callsLeft-- > 0 ? send() : Promise.reject(d1Fault())));
+  // The runtime itself logs what a Durable Object throws, so that counts too.
+  const errors = [];
+  const publisher = (name) => ({
+    publish: async (publication) =>
+      env.PUBLISHER.getByName(name)
+        .publish(publication)
+        .catch((error) => {
+          errors.push(error.message);
+          throw error;
+        }),
+  });
+  await configure("billing", { BILLING_DB: failing(env.BILLING_DB), PUBLISHER: { getByName: publisher } });
+  await configure("estate", { ESTATE_DB: failing(env.ESTATE_DB) });
+
+  const secrets = [state.app.key, state.landlord.key, state.tenant.key, state.sink.secret, ENDPOINT_PASSWORD];
+  for (const worker of ["billing", "estate"]) {
+    // From the first call on, until a run ends with calls to spare.
+    for (let calls = 0; calls === 0 || callsLeft < 0; calls++) {
+      callsLeft = calls;
+      await cron(worker).catch((error) => errors.push(error.message));
+    }
+  }
+  for (const { name, send } of routes) {
+    for (let calls = 0; calls <= MOST_CALLS; calls++) {
+      callsLeft = calls;
+      const { status, body } = await send({ headers: { "idempotency-key": `${name} ${calls}` } });
+      if (status > 299) errors.push(body);
+      else secrets.push(...["secret", "api_key", "token"].flatMap((field) => body?.[field] ?? []));
+      if (status < 500) break;
+    }
+  }
+  callsLeft = Infinity;
+  await settled();
+  expect(logsNamed("request.failed").length).toBeGreaterThan(routes.length);
+  expect(leaksIn([...logs, ...errors], secrets)).toEqual([]);
+});
