@@ -1,7 +1,7 @@
 import { join, relative } from "node:path";
 import type { Addresses } from "./connection.ts";
 import { startPair } from "./local/pair.ts";
-import { hasSamples, SAMPLE_PASSWORD, SAMPLES, seedSamples } from "./local/samples.ts";
+import { hasSamples, SAMPLE_PASSWORD, SAMPLE_SETTINGS, SAMPLES, seedSamples } from "./local/samples.ts";
 import { WORKERS, type WorkerName, wantsSamples } from "./local/settings.ts";
 import { type OutputOptions, show, table } from "./output.ts";
 
@@ -35,7 +35,7 @@ function directions({ billing_url, estate_url }: Addresses, stateDir: string, ke
 }
 
 export async function start(only: WorkerName | undefined, options: OutputOptions) {
-  const { env } = process;
+  const env = { ...(wantsSamples(process.env) && SAMPLE_SETTINGS), ...process.env };
   const workers = only ? [only] : WORKERS;
   const prepare = wantsSamples(env) && !only ? seedSamples : undefined;
   const { local, stateDir } = await startPair({ env, workers, onLog: batchedStdout(), prepare });

@@ -1,15 +1,14 @@
 import { beforeAll, expect, test } from "vitest";
-import { SAMPLE_PASSWORD, seedSamples } from "../../src/cli/local/samples.ts";
+import { SAMPLE_PASSWORD, SAMPLE_SETTINGS, seedSamples } from "../../src/cli/local/samples.ts";
 import { runningPair } from "../node/processes.ts";
 import { launchChromium } from "./chromium.ts";
 
 const PHONE = { width: 375, height: 740 };
-const BANK = { BANK_NAME: "Sample Bank", BANK_ACCOUNT_NAME: "Sample Software", BANK_ACCOUNT_NUMBER: "7700 0000" };
 
 let pair;
 let browser;
 beforeAll(async () => {
-  [pair, browser] = await Promise.all([runningPair(BANK), launchChromium()]);
+  [pair, browser] = await Promise.all([runningPair(SAMPLE_SETTINGS), launchChromium()]);
   await seedSamples(pair.local, pair.stateDir);
 });
 
@@ -40,7 +39,7 @@ test("a blocked landlord uploads a slip, a reviewer approves it, and the landlor
   await addProperty(phone);
   await sees(phone, "This was not saved.");
   await follow(phone, "Go to billing");
-  await sees(phone, BANK.BANK_ACCOUNT_NUMBER);
+  await sees(phone, SAMPLE_SETTINGS.BANK_ACCOUNT_NUMBER);
   await phone.getByLabel("Photo or PDF").setInputFiles("src/cli/local/sample-slip.png");
   await press(phone, "Upload slip");
   await sees(phone, "In review");

@@ -10,6 +10,16 @@ import { STANDARD_PLAN } from "./seed.ts";
 
 export const DAY_MS = 86_400_000;
 const SETTLE_MS = 3000;
+
+export const SAMPLE_SETTINGS = {
+  SELLER_NAME: "Sample Estate Software",
+  SELLER_ADDRESS: "1 Sample Street",
+  SELLER_TAX_NUMBER: "SAMPLE-0000001",
+  BANK_NAME: "Sample Bank",
+  BANK_ACCOUNT_NAME: "Sample Estate Software",
+  BANK_ACCOUNT_NUMBER: "0000 0000 0000",
+};
+
 export const SAMPLE_PASSWORD = "sample-password";
 
 /** `day` is where the landlord's test clock is stopped. The trial ends on day 14, and its invoice is due on day 21. */
