@@ -19,8 +19,8 @@ export function within<Value, Late>(ms: number, work: Promise<Value>, otherwise:
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
-export const describe = (error: unknown): string =>
-  error instanceof Error && error.cause instanceof Error ? describe(error.cause) : String(error).slice(0, 300);
+export const describeError = (error: unknown): string =>
+  error instanceof Error && error.cause instanceof Error ? describeError(error.cause) : String(error).slice(0, 300);
 
 function classify(error: unknown): Answer {
   const { status, code } = Object(error);
@@ -29,7 +29,7 @@ function classify(error: unknown): Answer {
   if (status === 404 || (status >= 300 && status < 400)) {
     return { failure: "bad_url", detail: `The URL answered ${status}, and not as billing does` };
   }
-  return { failure: "outage", detail: describe(error) };
+  return { failure: "outage", detail: describeError(error) };
 }
 
 /** One question to billing. It never throws, and believes only an entitlement of the customer that it asked about. */

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Entitlement } from "../contract/entitlement.ts";
-import { describe, within } from "./ask.ts";
+import { describeError, within } from "./ask.ts";
 import { cacheOn } from "./cloudflare-cache.ts";
 import { type Entry, type GateSettings, withDefaults } from "./entry.ts";
 import { createKeeper, type Keeper } from "./keeper.ts";
@@ -74,7 +74,7 @@ export abstract class DurableKeeper<Env = unknown> extends DurableObject<Env> im
       if (this.#state === state) this.#store({ ...state, published: entry.version });
     } catch (error) {
       this.#failures++;
-      log.warn("gate.publish_failed", { owner_id: ref, error: describe(error) });
+      log.warn("gate.publish_failed", { owner_id: ref, error: describeError(error) });
     }
     this.#nextWriteAt = Date.now() + KV_WRITE_GAP_MS;
   }

@@ -1,5 +1,5 @@
 import type { BillingStatus, Entitlement } from "../contract/entitlement.ts";
-import { type Answer, ask, describe, type Failure, LATE, within } from "./ask.ts";
+import { type Answer, ask, describeError, type Failure, LATE, within } from "./ask.ts";
 import { denies, type Entry, type GateSettings, isFresh, newer, withDefaults } from "./entry.ts";
 import type { Reading } from "./keeper.ts";
 import { type GateStore, memoryGateStore } from "./store.ts";
@@ -61,7 +61,7 @@ export function createGate(options: GateOptions): Gate {
       if (value !== undefined) return value;
       log.warn("gate.store_failed", { owner_id: ref, error: LATE.detail });
     } catch (error) {
-      log.warn("gate.store_failed", { owner_id: ref, error: describe(error) });
+      log.warn("gate.store_failed", { owner_id: ref, error: describeError(error) });
     }
     return null;
   }
@@ -70,7 +70,7 @@ export function createGate(options: GateOptions): Gate {
 
   function afterwards(ref: string, work: () => Promise<unknown> | undefined) {
     const running = (async () => work())().catch((error) => {
-      log.warn("gate.follow_up_failed", { owner_id: ref, error: describe(error) });
+      log.warn("gate.follow_up_failed", { owner_id: ref, error: describeError(error) });
     });
     options.defer?.(running);
   }

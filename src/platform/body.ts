@@ -1,3 +1,4 @@
+import { readCapped } from "../receiver/body.ts";
 import { childTexts } from "./json-text.ts";
 import { Problem } from "./problem.ts";
 
@@ -24,14 +25,9 @@ export function joinChunks(chunks: Uint8Array[]): Uint8Array {
   return joined;
 }
 
-/** The request's bytes. The cap holds while they stream in, with or without a Content-Length. */
 export async function readBody(request: Request, maxBytes: number): Promise<Uint8Array> {
-  const declared = request.headers.get("content-length");
-  if (!(Number(declared) > maxBytes)) {
-    const bytes =
-      declared === null && request.body ? joinChunks(await readPrefix(request.body, maxBytes)) : await request.bytes();
-    if (bytes.length <= maxBytes) return bytes;
-  }
+  const bytes = await readCapped(request, maxBytes);
+  if (bytes) return bytes;
   throw new Problem(413, "body_too_large", `The body may be at most ${maxBytes} bytes.`);
 }
 

@@ -45,9 +45,9 @@ export interface ProcessorOptions {
 }
 
 /** The deepest cause, because a wrapper's message may quote a query's values. */
-export function describe(error: unknown): string {
+export function describeError(error: unknown): string {
   if (!(error instanceof Error)) return "Something not an Error was thrown";
-  return error.cause instanceof Error ? describe(error.cause) : `${error.name}: ${error.message}`.slice(0, 500);
+  return error.cause instanceof Error ? describeError(error.cause) : `${error.name}: ${error.message}`.slice(0, 500);
 }
 
 /** The processing part. What it gives runs whatever is due, and may be called at any time. */
@@ -78,7 +78,7 @@ export function createProcessor({ store, handlers, now, log, wakeAt }: Processor
       (error): Progress => {
         const wait = BACKOFF_MS[attempts - 1];
         const nextAt = wait === undefined ? null : now() + wait;
-        return { status: nextAt === null ? "parked" : "pending", reason: describe(error), attempts, nextAt };
+        return { status: nextAt === null ? "parked" : "pending", reason: describeError(error), attempts, nextAt };
       },
     );
     const { status, reason, nextAt } = progress;
@@ -112,7 +112,7 @@ export function createProcessor({ store, handlers, now, log, wakeAt }: Processor
       })
       .catch((error) => {
         lanes.delete(lane);
-        log.error("inbox.store_failed", { error: describe(error) });
+        log.error("inbox.store_failed", { error: describeError(error) });
         wakeAt(now() + LEASE_MS);
       });
     lanes.add(lane);

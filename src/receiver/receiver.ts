@@ -1,5 +1,7 @@
 import { hex } from "../signature/bytes.ts";
 import { createVerifier } from "../signature/index.ts";
+import { MILLISECONDS_FROM } from "../signature/schemes.ts";
+import { readCapped } from "./body.ts";
 import { type Arrival, KEEP_IDS_MS, type Logger, readJson } from "./events.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Identity, Source } from "./sources.ts";
@@ -8,8 +10,6 @@ const DEFAULT_MAX_BYTES = 1024 * 1024;
 const SECURE_OR_LOOPBACK = /^(?:https:|http:\/\/(?:localhost|127(?:\.\d+){3}|\[::1\])[:/])/;
 /** Broken Unicode would not survive storage, and two different ids could then become one. */
 const STORABLE_NAME = /^[^\p{Cc}\p{Cs}\uFFFD]{1,256}$/u;
-/** As seconds this is the year 5138, so a larger time is in milliseconds. */
-const MILLISECONDS_FROM = 1e11;
 const TITLES = { 400: "Bad Request", 401: "Unauthorized", 404: "Not Found", 413: "Content Too Large" };
 
 export interface ReceiverOptions {
@@ -32,23 +32,6 @@ interface Refusal {
   status: keyof typeof TITLES;
   code: string;
   detail: string;
-}
-
-/** Null past the cap, which holds while the bytes stream in. */
-async function readCapped(request: Request, maxBytes: number): Promise<Uint8Array | null> {
-  const declared = request.headers.get("content-length");
-  if (Number(declared) > maxBytes) return null;
-  let size = 0;
-  const chunks = [];
-  if (declared === null && request.body) {
-    for await (const chunk of request.body) {
-      size += chunk.length;
-      if (size > maxBytes) return null;
-      chunks.push(chunk);
-    }
-  }
-  const body = new Uint8Array(await (declared === null ? new Blob(chunks) : request).arrayBuffer());
-  return body.length > maxBytes ? null : body;
 }
 
 function nameOf(value: unknown): string | null {

@@ -1,6 +1,6 @@
 import { base64 } from "./bytes.ts";
 import { keyRing, type Use } from "./keys.ts";
-import { FORMATS, type Format, type Scheme } from "./schemes.ts";
+import { FORMATS, type Format, MILLISECONDS_FROM, type Scheme } from "./schemes.ts";
 
 export { publicKeyOf } from "./keys.ts";
 export type { Scheme } from "./schemes.ts";
@@ -11,8 +11,6 @@ export const SCHEMES = Object.keys(FORMATS) as Scheme[];
 const TOLERANCE_SECONDS = 300;
 /** Each signature costs a pass over the body, and a rotation needs only two. */
 const MAX_SIGNATURES = 16;
-/** As seconds this is the year 5138, and as milliseconds 1973: a larger time is in milliseconds. */
-const MILLISECONDS_FROM = 1e11;
 
 export interface SignatureOptions {
   /** Defaults to `tm`. */

@@ -1,6 +1,9 @@
 import { type Bytes, base64, type Encoding, hex, prefixed } from "./bytes.ts";
 import { ed25519, hmacOfBase64, hmacOfText, type Keying } from "./keys.ts";
 
+/** As seconds this is the year 5138, and as milliseconds 1973: a larger time is in milliseconds. */
+export const MILLISECONDS_FROM = 1e11;
+
 /** What a signature covers besides the body. `time` is Unix seconds, as the header spells them. */
 export interface Stamp {
   id: string;
