@@ -3,6 +3,7 @@ import { type Attempt, type Delivery, DeliveryQuery, DeliveryStatus } from "../c
 import { validate } from "../platform/problem.ts";
 import { getDelivery, listDeliveries } from "../sender/deliveries.ts";
 import { listEndpoints } from "../sender/endpoints.ts";
+import { succeeded } from "../sender/ladder.ts";
 import { retryDelivery } from "../sender/resend.ts";
 import { Badge, Card, Empty, Facts, Filter, Named, Search, Time } from "../ui/components.tsx";
 import { action, Post } from "../ui/form.tsx";
@@ -60,7 +61,7 @@ export const Deliveries = ({ call, rows, urls, hint }: DeliveriesProps) => (
 );
 
 function AttemptItem({ attempt }: { attempt: Attempt }) {
-  const worked = Math.floor(Number(attempt.response_code) / 100) === 2;
+  const worked = succeeded(attempt);
   return (
     <li class={worked ? "good" : "bad"}>
       <Icon name={worked ? "check" : "alert"} />

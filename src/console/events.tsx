@@ -4,7 +4,7 @@ import { EventQuery, type WebhookEvent } from "../contract/events.ts";
 import { validate } from "../platform/problem.ts";
 import { listEventTypes } from "../sender/catalogue.ts";
 import { listDeliveries } from "../sender/deliveries.ts";
-import type { SenderCall } from "../sender/endpoints.ts";
+import type { SenderCall } from "../sender/deps.ts";
 import { findEvent, listEvents } from "../sender/feed.ts";
 import { replayEvent } from "../sender/resend.ts";
 import { Card, Empty, Named, Search, Time } from "../ui/components.tsx";

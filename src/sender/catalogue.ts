@@ -4,7 +4,7 @@ import { commit } from "../apps/commit.ts";
 import { type CatalogueEntry, EventType, type EventTypeDefinition, isReservedType } from "../contract/events.ts";
 import { failedOnlyIf, onlyIf } from "../platform/db.ts";
 import { found, Problem, validate } from "../platform/problem.ts";
-import type { SenderCall } from "./endpoints.ts";
+import type { SenderCall } from "./deps.ts";
 import { eventTypes } from "./schema.ts";
 
 /** The catalogue is read whole, so its size is bounded. */

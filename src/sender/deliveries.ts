@@ -3,7 +3,7 @@ import type { Attempt, Delivery, DeliveryQuery } from "../contract/endpoints.ts"
 import { paging, toPage } from "../platform/paging.ts";
 import { found } from "../platform/problem.ts";
 import { timestamp } from "../platform/time.ts";
-import type { SenderCall } from "./endpoints.ts";
+import type { SenderCall } from "./deps.ts";
 
 export const deliveryId = (seq: number) => `dlv_${seq}`;
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { AppsDeps } from "../apps/call.ts";
+import type { AppCall, AppsDeps } from "../apps/call.ts";
 import type { BuiltInEvent } from "../contract/events.ts";
 import type { HealthDeps } from "../platform/health.ts";
 import { CommaList, Duration, Switch } from "../platform/settings.ts";
@@ -23,6 +23,8 @@ export interface SenderDeps extends AppsDeps, HealthDeps {
   courier(address: CourierAddress): { ring(options?: RingOptions): Promise<void> };
   publisher(appId: string): { publish(publication: Publication): Promise<"committed" | "key_in_use"> };
 }
+
+export type SenderCall = AppCall<SenderDeps>;
 
 export interface RingOptions {
   /** The endpoint or its schedule changed: drop the page in hand, and read again. */

@@ -1,7 +1,6 @@
 import { and, eq, isNull, sql } from "drizzle-orm";
 import type { SQLiteUpdateSetSource } from "drizzle-orm/sqlite-core";
 import type * as z from "zod";
-import type { AppCall } from "../apps/call.ts";
 import { type Change, commit } from "../apps/commit.ts";
 import type { PageQuery } from "../contract/common.ts";
 import { type Endpoint, type EndpointChanges, MAX_ENDPOINTS, type NewEndpoint } from "../contract/endpoints.ts";
@@ -11,14 +10,12 @@ import { paging, toPage } from "../platform/paging.ts";
 import { found, Problem } from "../platform/problem.ts";
 import { timestamp } from "../platform/time.ts";
 import { generateSecret } from "../signature/index.ts";
-import type { SenderDeps } from "./deps.ts";
+import type { SenderCall, SenderDeps } from "./deps.ts";
 import { cancellation } from "./retention.ts";
 import { couriersOf, MAX_LANES, ring, shardCount } from "./rings.ts";
 import { type EndpointRow, endpoints } from "./schema.ts";
 import { sealSecrets, verifyingSecret } from "./secrets.ts";
 import { urlFault } from "./url-guard.ts";
-
-export type SenderCall = AppCall<SenderDeps>;
 
 const DEFAULT_CONCURRENCY = MAX_LANES;
 

@@ -3,7 +3,7 @@ import type { Page } from "../contract/common.ts";
 import type { EventQuery } from "../contract/events.ts";
 import { invalidCursor, paging } from "../platform/paging.ts";
 import { found } from "../platform/problem.ts";
-import type { SenderCall } from "./endpoints.ts";
+import type { SenderCall } from "./deps.ts";
 import { events } from "./schema.ts";
 
 /** A page of large events ends early, so that it fits a Worker's memory. */

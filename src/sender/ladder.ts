@@ -15,7 +15,7 @@ export interface Outcome extends Pick<Attempt, "response_code" | "response_body"
 
 export type Place = Pick<DeliveryRow, "status" | "rung" | "next_retry_at">;
 
-export const succeeded = ({ response_code }: Outcome) =>
+export const succeeded = ({ response_code }: Pick<Outcome, "response_code">) =>
   response_code !== null && response_code >= 200 && response_code < 300;
 
 /** Reads Retry-After as seconds or an HTTP date. Anything else is null, which leaves the wait to the ladder. */

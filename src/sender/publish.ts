@@ -2,7 +2,7 @@ import { claimRow } from "../apps/idempotency.ts";
 import { isReservedType, MAX_EVENT_BYTES, type NewEvent } from "../contract/events.ts";
 import { childTexts, memberText } from "../platform/json-text.ts";
 import { Problem } from "../platform/problem.ts";
-import type { SenderCall } from "./endpoints.ts";
+import type { SenderCall } from "./deps.ts";
 import { type EventRow, logPublished, mintEvent } from "./outbox.ts";
 
 /** `text` is the event as it was posted, from which `data` is cut. */

@@ -4,7 +4,8 @@ import { failedOnlyIf, onlyIf } from "../platform/db.ts";
 import { Problem } from "../platform/problem.ts";
 import { SECOND, timestamp } from "../platform/time.ts";
 import { generateSecret } from "../signature/index.ts";
-import { changeEndpoint, findEndpoint, type SenderCall } from "./endpoints.ts";
+import type { SenderCall } from "./deps.ts";
+import { changeEndpoint, findEndpoint } from "./endpoints.ts";
 import { endpoints } from "./schema.ts";
 import { openSecrets, rotated, type SigningSecret, sealSecrets, verifyingSecret } from "./secrets.ts";
 

@@ -16,7 +16,7 @@ export const endpoints = sqliteTable(
     description: text(),
     event_types: text({ mode: "json" }).$type<string[]>(),
     scheme: text().$type<z.infer<typeof EndpointScheme>>().notNull(),
-    /** Sealed: see credentials.ts. */
+    /** Sealed: see secrets.ts. */
     secrets: text().notNull(),
     headers: text().notNull(),
     header_names: text({ mode: "json" }).$type<string[]>().notNull(),
