@@ -4,7 +4,7 @@ import type { Transfer } from "../contract/payments.ts";
 import type { ApprovalPreview, SlipForReview, SlipQuery } from "../contract/slips.ts";
 import { paging, toPage } from "../platform/paging.ts";
 import { found } from "../platform/problem.ts";
-import { catchUp, run } from "./core/advance.ts";
+import { passTime, run } from "./core/advance.ts";
 import { sum } from "./core/arithmetic.ts";
 import { type Account, byId } from "./core/books.ts";
 import { payable } from "./core/ledger.ts";
@@ -66,7 +66,7 @@ export async function previewApproval(
 ): Promise<ApprovalPreview> {
   const { account, context } = await loadAccount(call, target(call, id));
   const { amount = byId(account.slips, id, "slip").amount, received_on } = transfer;
-  const before = run(account, catchUp, call.now(), context).books;
+  const before = run(account, passTime, call.now(), context).books;
   const command = approve(id, { amount, received_on, reference: "" }, call.actor);
   const { books, result } = run(before, command, call.now(), context);
   const fined = ({ invoices }: Account) =>

@@ -2,7 +2,7 @@ import { and, inArray, isNotNull, lte, notInArray, type SQL, sql } from "drizzle
 import { listOf } from "../platform/db.ts";
 import { type Probe, secondsSince } from "../platform/health.ts";
 import { SECOND } from "../platform/time.ts";
-import { catchUp, run } from "./core/advance.ts";
+import { passTime, run } from "./core/advance.ts";
 import type { BillingDeps } from "./deps.ts";
 import { untilUncontested } from "./execute.ts";
 import { type Loaded, loadAccounts } from "./load.ts";
@@ -17,10 +17,10 @@ const MAX_RUN_MS = 45 * SECOND;
 
 const isDue = ({ now }: BillingDeps) => lte(customers.due_at, now());
 
-const caughtUp = ({ now }: BillingDeps, { account, context }: Loaded): Revision => ({
+const advanced = ({ now }: BillingDeps, { account, context }: Loaded): Revision => ({
   before: account,
-  books: run(account, catchUp, now(), context).books,
-  command: catchUp,
+  books: run(account, passTime, now(), context).books,
+  command: passTime,
 });
 
 const saveAsSchedule = async (deps: BillingDeps, revisions: Revision[]) =>
@@ -38,7 +38,7 @@ export async function readCurrent<Row>(
   // The plus makes SQLite go by the ids, and not through everyone who is due.
   const stillDue = sql`${customers.id} in ${listOf(overdue.map(({ id }) => id))} and +${customers.due_at} <= ${deps.now()}`;
   await untilUncontested(async () => {
-    const revisions = (await loadAccounts(deps, { customers: stillDue })).map((loaded) => caughtUp(deps, loaded));
+    const revisions = (await loadAccounts(deps, { customers: stillDue })).map((loaded) => advanced(deps, loaded));
     return (await saveAsSchedule(deps, revisions)) || undefined;
   });
   return read();
@@ -62,7 +62,7 @@ export async function advanceAccounts(deps: BillingDeps) {
     const page = await loadAccounts(deps, { customers: mostOverdue(deps, broken) });
     const revisions = page.flatMap((loaded) => {
       try {
-        return [caughtUp(deps, loaded)];
+        return [advanced(deps, loaded)];
       } catch (error) {
         // One account that the rules cannot handle must not hold up the rest. Health reports it as overdue.
         const { id, external_ref } = loaded.account.customer;

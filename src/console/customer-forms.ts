@@ -19,6 +19,7 @@ import {
   CustomerChanges,
   NewCustomer,
   NewSubscription,
+  PlanChange,
   TemporaryAccess,
 } from "../contract/customers.ts";
 import { formatMoney } from "../contract/money.ts";
@@ -121,7 +122,7 @@ export const customerForms = [
     lead: "An upgrade is immediate, and prorated by day. A downgrade waits for the period's end.",
     form: action({
       fields: { plan: { label: "Plan", options: await planChoices(call), value: subscriptionOf(customer).plan } },
-      schema: NewSubscription,
+      schema: PlanChange,
       submit: "Change plan",
       run: ({ plan }) => changePlan(call, subscriptionOf(customer).id, plan),
       done: ({ next_plan }) => ({

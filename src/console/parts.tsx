@@ -2,6 +2,7 @@ import { listApps } from "../apps/apps.ts";
 import type { BillingCall } from "../billing/load.ts";
 import { MAX_PAGE_SIZE } from "../contract/common.ts";
 import type { Customer } from "../contract/customers.ts";
+import { inGoodStanding } from "../contract/entitlement.ts";
 import { Badge, type Link } from "../ui/components.tsx";
 import { type Field, type Fields, moneyField } from "../ui/fields.tsx";
 import { at } from "./doors.ts";
@@ -23,8 +24,7 @@ export const toCustomer = ({ id, name }: Pick<Customer, "id" | "name">): Link =>
 export const Standing = ({ status, allowed }: Pick<Customer, "status" | "allowed">) => (
   <>
     <Badge status={status}>{status === "none" ? "No subscription" : undefined}</Badge>
-    {allowed &&
-      ["suspended", "canceled", "none"].includes(status) && [" ", <Badge status="open">Temporary access</Badge>]}
+    {allowed && !inGoodStanding(status) && [" ", <Badge status="open">Temporary access</Badge>]}
   </>
 );
 

@@ -4,12 +4,15 @@ import { Timestamp } from "./common.ts";
 export const BillingStatus = z.enum(["trialing", "active", "past_due", "suspended", "canceled", "none"]);
 export type BillingStatus = z.infer<typeof BillingStatus>;
 
+/** Whether a status alone allows writes. Temporary access also does, so decide on an entitlement's `allowed`. */
+export const inGoodStanding = (status: BillingStatus) => ["trialing", "active", "past_due"].includes(status);
+
 export const Entitlement = z
   .object({
     external_ref: z.string(),
     status: BillingStatus,
     allowed: z.boolean().meta({ description: "Whether writes pass. Decide on this, and never on `status`." }),
-    valid_until: Timestamp.nullable().meta({ description: "The next scheduled change of status or access." }),
+    valid_until: Timestamp.nullable().meta({ description: "The next scheduled change of status, access or plan." }),
     suspends_at: Timestamp.nullable()
       .default(null)
       .meta({ description: "When an unpaid invoice will block writes, if nothing is paid before then." }),

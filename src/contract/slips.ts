@@ -6,6 +6,8 @@ import { InvoiceKind } from "./invoices.ts";
 import { MAX_AMOUNT, Money } from "./money.ts";
 
 export const MAX_SLIP_BYTES = 10 * 1024 * 1024;
+/** The file, and room for the form around it. */
+export const MAX_SLIP_FORM_BYTES = MAX_SLIP_BYTES + 64 * 1024;
 
 export const NewSlip = z.object({
   file: z

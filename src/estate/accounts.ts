@@ -40,7 +40,11 @@ export const SignedIn = z
   .meta({ id: "SignedIn" });
 export type SignedIn = z.infer<typeof SignedIn>;
 
-const signedIn = (session: { token: string; expires_at: number }, role: Role, ownerId?: string | null): SignedIn => ({
+const presentSession = (
+  session: { token: string; expires_at: number },
+  role: Role,
+  ownerId?: string | null,
+): SignedIn => ({
   token: session.token,
   expires_at: timestamp(session.expires_at),
   role,
@@ -60,7 +64,7 @@ export async function register(deps: EstateDeps, { password, ...details }: z.out
   });
   log.info("user.registered", { user_id: user.id, owner_id: ownerId });
   if (ownerId) await provisionOwner(deps, ownerId);
-  return signedIn(session, user.role, ownerId);
+  return presentSession(session, user.role, ownerId);
 }
 
 /** `address` is the client's, where it is known. */
@@ -82,7 +86,7 @@ export async function logIn(deps: EstateDeps, { email, password }: z.output<type
   await limit.check();
   const session = await mintSession(deps, user.id, user.role);
   await session.insert;
-  return signedIn(session, user.role, user.ownerId);
+  return presentSession(session, user.role, user.ownerId);
 }
 
 /** A token for the other role. Whoever acts as a landlord for the first time becomes an owner, and a customer. */
@@ -95,5 +99,5 @@ export async function switchRole(call: UserCall, role: Role) {
   const results = await batch(db, [session.insert, ...owner, ownerOfUser]);
   const [found] = (results.at(-1)?.results ?? []) as { id: string }[];
   if (found?.id === newOwnerId) await provisionOwner(call, newOwnerId);
-  return signedIn(session, role, found?.id);
+  return presentSession(session, role, found?.id);
 }

@@ -2,7 +2,7 @@ import { Page, PageQuery } from "../contract/common.ts";
 import { Cancellation, Subscription } from "../contract/customers.ts";
 import { Invoice, InvoiceQuery } from "../contract/invoices.ts";
 import { PaymentInstructions } from "../contract/payments.ts";
-import { MAX_SLIP_BYTES, NewSlip, Slip } from "../contract/slips.ts";
+import { MAX_SLIP_FORM_BYTES, NewSlip, Slip } from "../contract/slips.ts";
 import { routesBehind } from "../platform/route.ts";
 import { asLandlord, signedIn } from "./guards.ts";
 import {
@@ -24,8 +24,6 @@ import {
 const user = routesBehind(signedIn, "Billing");
 const landlord = routesBehind(asLandlord, "Billing");
 
-/** The file, and room for the form around it. */
-export const MAX_SLIP_FORM_BYTES = MAX_SLIP_BYTES + 64 * 1024;
 const refusals = { 403: "`landlord_required`", 503: "`billing_unavailable`" };
 
 export const billingRoutes = [

@@ -1,17 +1,13 @@
-import { inArray } from "drizzle-orm";
-import type { BlockedQuery } from "../contract/customers.ts";
-import type { Entitlement } from "../contract/entitlement.ts";
-import type { Explanation, WouldBlockReport } from "../contract/estate.ts";
+import { type Entitlement, inGoodStanding } from "../contract/entitlement.ts";
+import type { Explanation } from "../contract/estate.ts";
 import { formatMoney } from "../contract/money.ts";
 import type { Failure } from "../gate/index.ts";
-import { listOf } from "../platform/db.ts";
 import { found } from "../platform/problem.ts";
 import { timestamp } from "../platform/time.ts";
+import { askBilling } from "./ask-billing.ts";
 import type { EstateDeps } from "./deps.ts";
 import { getEnforcement } from "./enforcement.ts";
-import { countUnknownOwners, findOwner, presentOwner, selectOwners } from "./owners.ts";
-import { owners } from "./schema.ts";
-import { askBilling } from "./subscription.ts";
+import { findOwner } from "./owners.ts";
 
 type Evidence = Pick<Explanation, "unpaid_invoices" | "pending_slips" | "failed_deliveries">;
 const NO_EVIDENCE: Evidence = { unpaid_invoices: [], pending_slips: [], failed_deliveries: [] };
@@ -47,7 +43,7 @@ const gatherEvidence = (deps: EstateDeps, external_ref: string) =>
 
 function describeStanding({ status, allowed, suspends_at }: Entitlement): string {
   const standing = status === "none" ? "there is no subscription" : `the subscription is ${status.replace("_", " ")}`;
-  if (allowed && ["suspended", "canceled", "none"].includes(status)) return `${standing}, with temporary access`;
+  if (allowed && !inGoodStanding(status)) return `${standing}, with temporary access`;
   return allowed && suspends_at ? `${standing}, and will be suspended at ${suspends_at} unless it is paid` : standing;
 }
 
@@ -115,19 +111,4 @@ export async function explainOwner(deps: EstateDeps, owner_id: string): Promise<
     billing_error,
     cached: entry && kept && { entitlement: kept, fetched_at: timestamp(entry.fetchedAt), fresh },
   };
-}
-
-/** Billing says who and when, so the report does not lean on the mirror. The estate adds how to reach them. */
-export async function reportWouldBlock(deps: EstateDeps, query: BlockedQuery): Promise<WouldBlockReport> {
-  const page = await askBilling(deps, (client, options) => client.reports.blocked(query, options));
-  const rows = await selectOwners(deps, inArray(owners.id, listOf(page.data.map((customer) => customer.external_ref))));
-  const data = page.data.flatMap(({ external_ref, status, allowed, blocks_at }) => {
-    const row = rows.find(({ owner }) => owner.id === external_ref);
-    if (!row) return [];
-    const { observed_writes, last_observed_at } = row.owner;
-    const observed = { observed_writes, last_observed_at: timestamp(last_observed_at) };
-    return [{ ...presentOwner(row), billing_status: status, blocked_now: !allowed, blocks_at, ...observed }];
-  });
-  const { mode } = await getEnforcement(deps);
-  return { data, next_cursor: page.next_cursor, mode, unknown_owners: await countUnknownOwners(deps) };
 }

@@ -12,11 +12,12 @@ import {
 } from "../contract/estate.ts";
 import { routesBehind } from "../platform/route.ts";
 import { getEnforcement, setEnforcement } from "./enforcement.ts";
-import { explainOwner, reportWouldBlock } from "./explain.ts";
+import { explainOwner } from "./explain.ts";
 import { opsKey } from "./guards.ts";
 import { getInboxEvent, getRawBody, listInbox, replayInboxEvent } from "./inbox.ts";
 import { getMessage } from "./messages.ts";
 import { listOwners } from "./owners.ts";
+import { reportWouldBlock } from "./would-block.ts";
 
 const ops = routesBehind(opsKey, "Operations");
 

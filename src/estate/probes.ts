@@ -1,9 +1,10 @@
 import { count, isNotNull, min } from "drizzle-orm";
 import { BillingStatus } from "../contract/entitlement.ts";
-import { ask, type Failure, type GateSettings } from "../gate/index.ts";
+import { ask, type Failure } from "../gate/index.ts";
 import { type Probe, secondsSince } from "../platform/health.ts";
 import type { Gauge } from "../platform/monitoring.ts";
 import { SECOND } from "../platform/time.ts";
+import { lookUpEntitlement } from "./ask-billing.ts";
 import type { EstateDeps } from "./deps.ts";
 import { getEnforcement } from "./enforcement.ts";
 import { messages, owners } from "./schema.ts";
@@ -11,16 +12,6 @@ import { messages, owners } from "./schema.ts";
 /** No owner has this id, so a billing that is well answers `customer_not_found`. */
 const NOBODY = "health-check";
 const BILLING_DEADLINE_MS = 2 * SECOND;
-
-export const lookUpEntitlement =
-  ({ billing, settings, requestId }: Pick<EstateDeps, "billing" | "settings" | "requestId">): GateSettings["lookup"] =>
-  async (ref, signal) =>
-    billing?.entitlement(ref, {
-      signal,
-      requestId,
-      retries: 0,
-      timeoutMs: settings.GATE_DEADLINE + BILLING_DEADLINE_MS,
-    });
 
 /** Probes of one report share one measurement. */
 function shared<Value>(measure: (deps: EstateDeps) => Promise<Value>) {

@@ -1,20 +1,18 @@
 import * as z from "zod";
-import { type Client, DoorbellError, type RequestOptions } from "../client/index.ts";
+import type { Client, RequestOptions } from "../client/index.ts";
 import type { PageQuery } from "../contract/common.ts";
 import { Customer } from "../contract/customers.ts";
 import { BillingStatus, Entitlement } from "../contract/entitlement.ts";
 import { BillingMode } from "../contract/estate.ts";
 import type { InvoiceQuery } from "../contract/invoices.ts";
 import { PlanCode } from "../contract/plans.ts";
-import { found, Problem, type ProblemStatus } from "../platform/problem.ts";
-import type { EstateDeps } from "./deps.ts";
+import { found, Problem } from "../platform/problem.ts";
+import { askBilling, billingUnavailable } from "./ask-billing.ts";
 import { provisionOwner } from "./owners.ts";
 import { landlordOf, type UserCall } from "./sessions.ts";
 
 // What a landlord sees of billing. It all passes through: the estate stores no price, invoice or card.
 
-/** Refusals that are about what was asked for. Any other is our trouble or billing's, and not the landlord's. */
-const PASSED_ON = [404, 409, 413, 415, 422];
 /** An upload gets the gate's deadline, and then time for its bytes at this modest rate. */
 const UPLOAD_BYTES_PER_MS = 400;
 
@@ -44,28 +42,6 @@ export const PlanChoice = z.object({
   plan: PlanCode.optional().meta({ description: "Your last plan, which is the default, or the estate's own." }),
 });
 
-const unavailable = () =>
-  new Problem(503, "billing_unavailable", "Billing cannot be reached. Try again shortly.", { retry_after: 30 });
-
-/** Calls billing, and turns its failures into refusals that the caller can act on. */
-export async function askBilling<Result>(
-  { billing, log, requestId }: EstateDeps,
-  use: (client: Client, options: RequestOptions) => Promise<Result>,
-): Promise<Result> {
-  if (!billing) throw new Problem(409, "billing_off", "Billing is switched off.");
-  try {
-    return await use(billing, { requestId });
-  } catch (error) {
-    if (!(error instanceof DoorbellError)) throw error;
-    const { problem } = error;
-    if (problem && PASSED_ON.includes(problem.status) && problem.code !== "route_not_found") {
-      throw new Problem(problem.status as ProblemStatus, problem.code, problem.detail);
-    }
-    log.warn("billing.unavailable", { error });
-    throw unavailable();
-  }
-}
-
 /** As the caller's own customer, who is created first if billing has not heard of them yet. */
 async function asCustomer<Result>(
   call: UserCall,
@@ -79,7 +55,7 @@ async function asCustomer<Result>(
     const unknown = error instanceof Problem && error.code === "customer_not_found";
     const outcome = unknown && (await provisionOwner(call, ref));
     if (outcome === "landed") return attempt();
-    throw outcome === "unreachable" ? unavailable() : error;
+    throw outcome === "unreachable" ? billingUnavailable() : error;
   });
 }
 

@@ -1,9 +1,9 @@
 import { createClient } from "../client/index.ts";
 import { estateApp, estateChores, estateHealth } from "../estate/app.ts";
+import { lookUpEntitlement } from "../estate/ask-billing.ts";
 import { configuredSources, type EstateDeps, EstateSettings, SOURCE_NAMES } from "../estate/deps.ts";
 import { estateHandlers } from "../estate/handlers.ts";
 import { mirrorStatus, provisionOwner } from "../estate/owners.ts";
-import { lookUpEntitlement } from "../estate/probes.ts";
 import { httpSmsProvider } from "../estate/sms-provider.ts";
 import { DurableKeeper, durableGateStore, type KeeperOptions } from "../gate/cloudflare.ts";
 import { createGate, type GateSettings } from "../gate/index.ts";

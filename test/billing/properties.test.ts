@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { catchUp, run } from "../../src/billing/core/advance.ts";
+import { passTime, run } from "../../src/billing/core/advance.ts";
 import { sum } from "../../src/billing/core/arithmetic.ts";
 import { addDays, dateAt } from "../../src/billing/core/calendar.ts";
 import { creditInvoice, extend, voidInvoice, writeOff } from "../../src/billing/core/corrections.ts";
@@ -88,12 +88,12 @@ function play({ startDay, plan, paidDays, steps }, strideMs, check = () => {}) {
       events.push(...books.events);
       check(account, before, books.events);
     } catch (error) {
-      if (!(error instanceof Problem) || command === catchUp) throw error;
+      if (!(error instanceof Problem) || command === passTime) throw error;
     }
   }
   commit(welcome({ plan, paid_through: paidDays === null ? undefined : dayOf(account, paidDays) }));
   for (const { hours, name, n, amount } of steps) {
-    for (const end = now + hours * HOUR; now < end; commit(catchUp)) now = Math.min(now + strideMs, end);
+    for (const end = now + hours * HOUR; now < end; commit(passTime)) now = Math.min(now + strideMs, end);
     commit(COMMANDS[name](account, n, amount));
   }
   return { account, events };
@@ -159,7 +159,7 @@ test("left alone, an account changes exactly at valid_until, and cron is due no 
     const { valid_until, due_at } = account.customer;
     if (valid_until === null) return;
     const standing = ({ customer: { status, allowed, plan } }) => ({ status, allowed, plan });
-    const at = (time) => standing(run(account, catchUp, time, { rules, app, plans, newId: () => "id" }).books);
+    const at = (time) => standing(run(account, passTime, time, { rules, app, plans, newId: () => "id" }).books);
     expect(at(valid_until - 1)).toEqual(standing(account));
     expect(at(valid_until)).not.toEqual(standing(account));
     expect(due_at).toBeLessThanOrEqual(valid_until);

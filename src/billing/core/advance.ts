@@ -75,7 +75,7 @@ function wakeAt(books: Books): number | null {
 }
 
 /** Nothing but the passing of time. */
-export const catchUp: Command = { action: "account.advanced", apply() {} };
+export const passTime: Command = { action: "account.advanced", apply() {} };
 
 /** The whole core: the account as it stands after a command at `now`, with its events. The input is left alone. */
 export function run<Result>(account: Account, command: Command<Result>, now: number, context: Context) {

@@ -1,5 +1,5 @@
 import type { BillingEventType } from "../../contract/billing-events.ts";
-import type { BillingStatus } from "../../contract/entitlement.ts";
+import { type BillingStatus, inGoodStanding } from "../../contract/entitlement.ts";
 import { type Books, emit, latestSubscription } from "./books.ts";
 import { pastDueAt, suspendsAt, unpaid } from "./dunning.ts";
 
@@ -17,8 +17,6 @@ export function statusOf(books: Books): BillingStatus {
   return subscription.rate ? "active" : "trialing";
 }
 
-const ALLOWED: BillingStatus[] = ["trialing", "active", "past_due"];
-
 export function announce(books: Books, type: SubscriptionEvent) {
   const subscription = latestSubscription(books);
   if (!subscription) return;
@@ -32,7 +30,7 @@ function eventsFor(from: BillingStatus, to: BillingStatus): SubscriptionEvent[] 
   if (from === "suspended") return ["subscription.reactivated"];
   if (to === "past_due") return ["subscription.past_due"];
   // A new subscription has announced itself.
-  return ALLOWED.includes(from) ? ["subscription.activated"] : [];
+  return inGoodStanding(from) ? ["subscription.activated"] : [];
 }
 
 /** Brings the customer's status and access into line with the books, and announces a change. */
@@ -40,7 +38,7 @@ export function restate(books: Books) {
   const { customer } = books;
   const status = statusOf(books);
   for (const type of eventsFor(customer.status, status)) announce(books, type);
-  const allowed = ALLOWED.includes(status) || customer.temporary_access !== null;
+  const allowed = inGoodStanding(status) || customer.temporary_access !== null;
   if (customer.allowed && !allowed) customer.blocks_at = customer.as_of;
   Object.assign(customer, { status, allowed, plan: latestSubscription(books)?.plan ?? null });
 }

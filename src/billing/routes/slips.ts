@@ -3,7 +3,7 @@ import { Page } from "../../contract/common.ts";
 import { WithReason } from "../../contract/customers.ts";
 import { AdminFilters } from "../../contract/invoices.ts";
 import { Transfer } from "../../contract/payments.ts";
-import { ApprovalPreview, MAX_SLIP_BYTES, NewSlip, Slip, SlipForReview, SlipQuery } from "../../contract/slips.ts";
+import { ApprovalPreview, MAX_SLIP_FORM_BYTES, NewSlip, Slip, SlipForReview, SlipQuery } from "../../contract/slips.ts";
 import { routesBehind } from "../../platform/route.ts";
 import type { BillingDeps } from "../deps.ts";
 import { approveSlip, getSlip, listSlips, previewApproval, rejectSlip } from "../review.ts";
@@ -14,9 +14,6 @@ const admin = routesBehind(adminKey<BillingDeps>(), "Slips");
 const either = routesBehind(anyKey<BillingDeps>(), "Slips");
 const review = { method: "post", response: Slip, refusals: { 409: "`slip_reviewed`" } } as const;
 
-/** Room for the form's boundaries and its other field. */
-const FORM_OVERHEAD_BYTES = 16 * 1024;
-
 export const slipRoutes = [
   own(
     {
@@ -24,7 +21,7 @@ export const slipRoutes = [
       path: "/v1/customers/{external_ref}/slips",
       summary: "Upload a bank-transfer slip",
       accepts: "form",
-      maxBytes: MAX_SLIP_BYTES + FORM_OVERHEAD_BYTES,
+      maxBytes: MAX_SLIP_FORM_BYTES,
       body: NewSlip,
       status: 201,
       response: Slip,

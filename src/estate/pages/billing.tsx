@@ -2,14 +2,13 @@ import * as z from "zod";
 import type { Subscription } from "../../contract/customers.ts";
 import { Amount } from "../../contract/money.ts";
 import type { PaymentInstructions } from "../../contract/payments.ts";
-import { NewSlip, type Slip } from "../../contract/slips.ts";
+import { MAX_SLIP_FORM_BYTES, NewSlip, type Slip } from "../../contract/slips.ts";
 import { Badge, Button, Card, Empty, Facts, Money, Named, Notice, Time } from "../../ui/components.tsx";
 import { moneyField } from "../../ui/fields.tsx";
 import { action, Post } from "../../ui/form.tsx";
 import { formatDate, humanize, lastDay } from "../../ui/format.ts";
 import { INVOICE_COLUMNS, InvoiceSheet, invoiceName, invoicePeriod } from "../../ui/invoice.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
-import { MAX_SLIP_FORM_BYTES } from "../billing-routes.ts";
 import {
   cancelSubscription,
   getBillingAccount,
