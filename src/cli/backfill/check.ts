@@ -1,5 +1,6 @@
 import { NewCustomer } from "../../contract/customers.ts";
 import type { Plan } from "../../contract/plans.ts";
+import { DAY_MS } from "../wait.ts";
 import type { Row } from "./csv.ts";
 import { type DateOrder, orderOf, readingsOf } from "./dates.ts";
 
@@ -17,7 +18,7 @@ export type Checked = { row: number; external_ref: string | null } & Verdict;
 const ULID = /^[0-7][\dA-HJKMNP-TV-Z]{25}$/i;
 const NEVER_PAID = "trial";
 /** Billing refuses more, and a dry run should say so too. */
-const MAX_PREPAID_MS = 3650 * 86_400_000;
+const MAX_PREPAID_MS = 3650 * DAY_MS;
 
 function findPlan(plans: Plan[], text: string): Plan | undefined {
   const alike = plans.filter(({ code, name }) => [code, name].some((it) => it.toLowerCase() === text.toLowerCase()));

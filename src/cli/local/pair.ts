@@ -31,7 +31,7 @@ export interface Pair {
   start(worker: WorkerName, changes?: Environment): Promise<void>;
 }
 
-function describe(settings: Environment, wiring: Wiring, ports: Record<WorkerName, number>): Addresses {
+function addressesOf(settings: Environment, wiring: Wiring, ports: Record<WorkerName, number>): Addresses {
   const sources = Object.entries(settings).flatMap(([name, secrets]) => {
     const source = /^WEBHOOK_SECRET_(.+)/.exec(name)?.[1];
     return source && secrets ? [[source.toLowerCase(), secrets.split(",")[0]?.trim()]] : [];
@@ -132,7 +132,7 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
     const wiring = await wire();
     settings = { ...wiredSettings(wiring), ...settings };
     for (const name of workers) await start(name);
-    const local = describe(settings, wiring, ports);
+    const local = addressesOf(settings, wiring, ports);
     await prepare?.(local, stateDir);
     writeState(join(stateDir, "local.json"), local);
     return { local, stateDir, start, stop, cron: async (name) => running.get(name)?.cron() };

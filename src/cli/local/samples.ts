@@ -5,10 +5,9 @@ import { type Addresses, connect } from "../connection.ts";
 import { asFailure } from "../failure.ts";
 import { writeState } from "../files.ts";
 import { note } from "../output.ts";
-import { poll } from "../wait.ts";
+import { DAY_MS, poll } from "../wait.ts";
 import { STANDARD_PLAN } from "./seed.ts";
 
-export const DAY_MS = 86_400_000;
 const SETTLE_MS = 3000;
 
 export const SAMPLE_SETTINGS = {
