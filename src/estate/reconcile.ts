@@ -27,12 +27,16 @@ export async function reconcileBilling(deps: EstateDeps) {
   const { billing, log, requestId } = deps;
   if (!billing) return;
   let after = (await readMark(deps, FEED_MARK))?.value || undefined;
+  const read = () => billing.events.list({ after, limit: FEED_PAGE }, { requestId, retries: 0 });
   try {
     for (let pages = 0; pages < FEED_PAGES_PER_RUN; pages++) {
-      const page = await billing.events.list({ after, limit: FEED_PAGE }, { requestId, retries: 0 }).catch((error) => {
+      const page = await read().catch(async (error) => {
         if (!after || error.code !== "invalid_cursor") throw error;
         log.warn("reconcile.restarted", { event_id: after });
-        return billing.events.list({ limit: FEED_PAGE }, { requestId, retries: 0 });
+        // Forgotten now, because an empty feed gives no new cursor to replace it.
+        after = undefined;
+        await setMark(deps, FEED_MARK);
+        return read();
       });
       await Promise.all(page.data.map((event) => heal(deps, "billing", event.event_id, event)));
       after = page.data.at(-1)?.event_id;

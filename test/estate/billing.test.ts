@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { admin, cron, ok, refusal } from "../harness/api.ts";
+import { advance } from "../harness/clock.ts";
 import { configure } from "../harness/env.ts";
 import { caughtUp, moveClock, newUser, ops, payInFull, wireEstate } from "../harness/estate.ts";
 import { logsNamed } from "../harness/logs.ts";
@@ -102,6 +103,17 @@ test("the reconciler follows many pages, and starts again when its cursor has be
   );
   await cron("estate");
   expect([logsNamed("reconcile.restarted").length, await inInbox(second)]).toEqual([1, true]);
+});
+
+test("the reconciler starts again only once when the whole feed has been pruned", async () => {
+  const app = await wireEstate({ webhooks: false });
+  await ok(app.post("/v1/events", { type: "a.b", data: 1 }));
+  await cron("estate");
+  await advance(31 * 86_400_000);
+  await cron("billing");
+  await cron("estate");
+  await cron("estate");
+  expect(logsNamed("reconcile.restarted")).toHaveLength(1);
 });
 
 test("explain names failed deliveries, and what the gate does while billing is down", async () => {
