@@ -76,12 +76,14 @@ export async function moneyAddsUp({ acknowledged }) {
     "the invoice numbers have a gap",
   );
 
-  for (const { id, number, status, total, paid, credited, written_off, balance } of invoices) {
+  for (const { id, number, kind, status, total, paid, credited, written_off, balance } of invoices) {
     const granted = sum(
       acknowledged.creditNotes.filter(({ invoice_id }) => invoice_id === id),
       "amount",
     );
-    promise(6, credited === granted, `invoice ${number} shows ${credited} credited, and ${granted} was granted`);
+    // The rules themselves may cut a fine, with a credit note of their own.
+    const isAsGranted = kind === "fine" ? credited >= granted : credited === granted;
+    promise(6, isAsGranted, `invoice ${number} shows ${credited} credited, and ${granted} was granted`);
     const isWhole = status === "void" ? paid + balance === 0 : paid + credited + written_off + balance === total;
     promise(6, isWhole && Math.min(paid, balance) >= 0, `the parts of invoice ${number} do not make its total`);
   }

@@ -13,7 +13,7 @@ async function webhookChangesNoAccess(world, landlord, random) {
   if (random.chance(0.5)) await moveClock(world, landlord, random, 45);
   await world.calmly(BOTH, async () => {
     const { allowed } = await world.read(world.app, `${landlord.path}/entitlement`);
-    const before = await write(world, landlord);
+    await write(world, landlord);
     const lie = allowed
       ? billingEvent(landlord, "subscription.suspended", { status: "suspended", allowed: false })
       : billingEvent(landlord, "subscription.reactivated", { status: "active", allowed: true });
@@ -21,12 +21,13 @@ async function webhookChangesNoAccess(world, landlord, random) {
     promise(2, unsigned.status === 401, `a forged signature got ${unsigned.status}`);
 
     const replayed = world.sinks.healthy.arrivals.filter(() => random.chance(0.1)).reverse();
-    const after = await world.during(random.pick(["none", "reset"]), async () => {
+    const [before, after] = await world.during(random.pick(["none", "reset"]), async () => {
+      const first = await write(world, landlord);
       for (const event of [...replayed.map(({ text }) => text), lie, lie]) await ok(postWebhook("billing", event));
       // The inbox's lanes may all be held by calls from an earlier outage, which only a jump ends.
       const isDone = async () => (await ops.get(`/ops/inbox/billing/${lie.event_id}`)).body.status === "done";
       for (let jumps = 0; jumps < 20 && !(await comesTrue(isDone, 100)); jumps++) world.time.jump(2000);
-      return write(world, landlord);
+      return [first, await write(world, landlord)];
     });
     const truth = allowed ? 201 : 402;
     promise(2, after === before || after === truth, `after a lying webhook, a write went from ${before} to ${after}`);

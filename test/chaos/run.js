@@ -8,7 +8,7 @@ import { resumeByAlarm } from "./alarm.js";
 import { killUnderLoad } from "./kills.js";
 
 /** Each share gets a workerd of its own, so that what the runs leave behind does not pile up. */
-const SEEDS_PER_SHARE = 50;
+const SEEDS_PER_SHARE = 100;
 const USAGE = "Usage: npm run chaos -- [--seeds 1000] [--kills 50], or --seed N to replay one run.";
 
 function readOptions() {

@@ -51,7 +51,9 @@ export async function publish(world, random) {
 export async function moveClock(world, landlord, random, days = random.between(3, 35)) {
   landlord.day += days;
   const now = new Date(Date.now() + landlord.day * DAY).toISOString();
-  await ok(world.post(world.app, `${landlord.path}/clock`, { now }));
+  const answer = await world.post(world.app, `${landlord.path}/clock`, { now });
+  // A later move of the same clock may have got there first.
+  if (answer.body.code !== "clock_backwards") await ok(answer);
 }
 
 export const fireCron = (worker) => toWorker(new Request(`https://cron.test/${worker}`)).catch(() => {});
