@@ -1,5 +1,5 @@
 import { and, eq } from "drizzle-orm";
-import { fileTypeFromBuffer } from "file-type";
+import { filetypemime, register } from "magic-bytes.js";
 import type * as z from "zod";
 import { MAX_SLIP_BYTES, type NewSlip, type Slip, type SlipQuery } from "../contract/slips.ts";
 import { sha256 } from "../platform/ids.ts";
@@ -17,9 +17,11 @@ const EXTENSIONS: Record<string, string> = {
   "image/png": "png",
   "image/webp": "webp",
   "image/heic": "heic",
-  "image/heif": "heic",
   "application/pdf": "pdf",
 };
+
+// The brand `ftypheix`, which a 10-bit HEIC photo has.
+register("heif", ["0x66", "0x74", "0x79", "0x70", "0x68", "0x65", "0x69", "0x78"], { mime: "image/heif" }, 4);
 
 /** Named by content, so a repeated upload leaves nothing extra behind. */
 const fileKey = (hash: string) => `slips/${hash}`;
@@ -31,11 +33,11 @@ export function presentSlip(row: SlipRow): Slip {
 }
 
 /** The file's name and declared type count for nothing. */
-async function contentTypeOf(bytes: Uint8Array): Promise<string> {
-  // A file that breaks off in its header can make the reader throw.
-  const type = await fileTypeFromBuffer(bytes).catch(() => undefined);
-  if (type && EXTENSIONS[type.mime]) return type.mime;
-  const seen = bytes.length === 0 ? "empty" : (type?.mime ?? "none of them");
+function contentTypeOf(bytes: Uint8Array): string {
+  const types = filetypemime(bytes).map((type) => type.replace("image/heif", "image/heic"));
+  const type = types.find((candidate) => candidate in EXTENSIONS);
+  if (type) return type;
+  const seen = bytes.length === 0 ? "empty" : (types[0] ?? "none of them");
   throw new Problem(415, "unsupported_file", `A slip must be a JPEG, PNG, WebP, HEIC or PDF. This file is ${seen}.`);
 }
 
@@ -43,7 +45,7 @@ export async function uploadSlip(call: BillingCall, key: CustomerKey, { file, am
   if (file.size > MAX_SLIP_BYTES) throw new Problem(413, "body_too_large", "A slip may be at most 10 MiB.");
   assertRoomForSlip(await getCustomer(call, key));
   const bytes = await (file as File).bytes();
-  const upload = { amount, size: bytes.length, content_type: await contentTypeOf(bytes), hash: await sha256(bytes) };
+  const upload = { amount, size: bytes.length, content_type: contentTypeOf(bytes), hash: await sha256(bytes) };
   // The file goes first, so that no row ever points at nothing.
   await call.slipFiles.put(fileKey(upload.hash), bytes);
   return execute(call, { thing: "customer", customers: customerIs(call, key) }, submit(upload), presentSlip);

@@ -88,6 +88,7 @@ test("a file is typed by its content, whatever its name", async () => {
     ["image/png", `\x89PNG\r\n\x1a\n\0\0\0\rIHDR${"\0".repeat(17)}\0\0\0\0IDAT`],
     ["image/webp", "RIFF\0\0\0\0WEBPVP8 "],
     ["image/heic", "\0\0\0\x18ftypheic"],
+    ["image/heic", "\0\0\0\x18ftypheix"],
     ["application/pdf", "%PDF-1.4"],
   ]) {
     expect((await ok(upload(bytesOf(start)))).content_type).toBe(type);
