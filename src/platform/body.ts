@@ -1,6 +1,10 @@
 import { readCapped } from "../receiver/body.ts";
 import { childTexts } from "./json-text.ts";
 import { Problem } from "./problem.ts";
+import { withDeadline } from "./time.ts";
+
+const MAX_DISCARDED_BYTES = 32 * 1024 * 1024;
+const DISCARD_MS = 500;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 
@@ -29,6 +33,15 @@ export async function readBody(request: Request, maxBytes: number): Promise<Uint
   const bytes = await readCapped(request, maxBytes);
   if (bytes) return bytes;
   throw new Problem(413, "body_too_large", `The body may be at most ${maxBytes} bytes.`);
+}
+
+/**
+ * A client that is still sending when the connection closes sees a broken pipe, and never the refusal. So a body
+ * that was left unread is read away first, unless it is huge or slow.
+ */
+export async function discardUnread(request: Request) {
+  if (request.bodyUsed || !(Number(request.headers.get("content-length")) <= MAX_DISCARDED_BYTES)) return;
+  await withDeadline(DISCARD_MS, Promise.resolve(request.body?.pipeTo(new WritableStream()))).catch(() => {});
 }
 
 /** An empty body reads as `{}`, so that a call whose fields are all optional needs none. */

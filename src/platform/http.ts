@@ -1,5 +1,6 @@
 import type { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
+import { discardUnread } from "./body.ts";
 import { tallyRequest } from "./error-rate.ts";
 import { createLog, describeError } from "./log.ts";
 import { type ApiInfo, openApiDocument } from "./openapi.ts";
@@ -77,6 +78,7 @@ export async function serve<Deps extends Platform>(
     }
     const response = await app.fetch(request, deps);
     tallyRequest(deps, response.status === 500);
+    if (response.status >= 400) await discardUnread(request);
     response.headers.set("x-request-id", requestId);
     return response;
   } catch (error) {
