@@ -20,16 +20,18 @@ function batchedStdout(): (line: string) => void {
 
 /** Says where the keys are, and never what they are: this output often ends up in a log. */
 function directions({ billing_url, estate_url }: Addresses, stateDir: string, keys: string) {
-  const samples = SAMPLES.map(({ email, story }) => ["", `  ${email}`, story]);
+  const samples = SAMPLES.map(({ email, story }) => ["", `  ${email}`, story]).concat([
+    ["", "", "(their test clocks stand up to 30 days ahead)"],
+  ]);
   return {
     billing: [
       ["Billing console", `${billing_url}/console`, `sign in with admin_key from ${keys}`],
-      ["Billing API", `${billing_url}/openapi.json`],
+      ["Billing API", `${billing_url}/docs`],
     ],
     estate: [
       ["Landlord app", `${estate_url}/`, hasSamples(stateDir) ? `sign in with the password ${SAMPLE_PASSWORD}` : ""],
       ...(hasSamples(stateDir) ? samples : []),
-      ["Estate API", `${estate_url}/openapi.json`],
+      ["Estate API", `${estate_url}/docs`],
     ],
   };
 }

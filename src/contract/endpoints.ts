@@ -43,7 +43,7 @@ const editable = {
   description: Text(500).nullable(),
   event_types: z
     .array(TypeFilter)
-    .min(1)
+    .min(1, "Name at least one type, or pass null for all")
     .max(100)
     .nullable()
     .meta({ description: "Null means every type but `doorbell.*`." }),

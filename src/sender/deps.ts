@@ -4,7 +4,7 @@ import type { BuiltInEvent } from "../contract/events.ts";
 import type { HealthDeps } from "../platform/health.ts";
 import { CommaList, Duration, Switch } from "../platform/settings.ts";
 import { MINUTE } from "../platform/time.ts";
-import type { Publication } from "./publisher.ts";
+import type { Publication, PublishOutcome } from "./publisher.ts";
 import type { CourierAddress, QueueMessage } from "./rings.ts";
 
 export const SenderSettings = z.object({
@@ -21,7 +21,7 @@ export interface SenderDeps extends AppsDeps, HealthDeps {
   builtInEvents: Record<string, BuiltInEvent>;
   queue: Queue<QueueMessage>;
   courier(address: CourierAddress): { ring(options?: RingOptions): Promise<void> };
-  publisher(appId: string): { publish(publication: Publication): Promise<"committed" | "key_in_use"> };
+  publisher(appId: string): { publish(publication: Publication): Promise<PublishOutcome> };
 }
 
 export type SenderCall = AppCall<SenderDeps>;

@@ -21,7 +21,7 @@ import { replayEvent } from "./resend.ts";
 
 const route = routesBehind(appKey<SenderDeps>(), "Events");
 const publishing = routesBehind(appKey<SenderDeps>({ lookFirst: false }), "Events");
-const refusals = { 413: "`body_too_large`", 422: "`event_type_reserved`" };
+const refusals = { 413: "`body_too_large`", 422: "`event_type_reserved`", 429: "`publish_overloaded`" };
 
 export const eventRoutes = [
   publishing(

@@ -55,7 +55,8 @@ export class Lanes {
   async #send(target: Target, { body, ...delivery }: Due) {
     this.inFlight.add(delivery.seq);
     try {
-      this.#onResult({ delivery, outcome: await attempt(this.#deps, target, delivery.event_id, body) });
+      const outcome = await attempt(this.#deps, target, delivery.event_id, body);
+      this.#onResult({ delivery, url: target.url, outcome });
     } finally {
       this.inFlight.delete(delivery.seq);
     }

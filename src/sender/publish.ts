@@ -17,6 +17,11 @@ function mint(call: SenderCall, { type, external_ref = null }: NewEvent, text: s
 async function commitShared<Answer>(call: SenderCall, events: EventRow[], answer: Answer): Promise<Answer> {
   const claim = call.claim && (await claimRow(call, call.claim, JSON.stringify(answer)));
   const outcome = await call.publisher(call.app.id).publish({ events, claim });
+  if (outcome === "overloaded") {
+    throw new Problem(429, "publish_overloaded", "Too much is waiting to be committed. Nothing was published.", {
+      retry_after: 1,
+    });
+  }
   // The guard catches this, and answers as the first request was answered.
   if (outcome === "key_in_use") throw new Problem(409, "idempotency_conflict", "Try this request again.");
   if (call.claim) call.claim.committed = true;

@@ -8,6 +8,8 @@ import { type CourierAddress, ring } from "./rings.ts";
 import { events } from "./schema.ts";
 
 const MAX_GROUP_CHARACTERS = 1024 * 1024;
+/** While D1 stalls, no more than this is held, so that the object stays inside its 128 MB. */
+const MAX_WAITING_CHARACTERS = 24 * MAX_GROUP_CHARACTERS;
 /** Under load a group waits this long to fill. A lone publisher never waits. */
 const LINGER_MS = 3;
 
@@ -17,13 +19,14 @@ export interface Publication {
   claim?: ClaimRow;
 }
 
-type Outcome = "committed" | "key_in_use";
-type Member = Publication & PromiseWithResolvers<Outcome>;
+export type PublishOutcome = "committed" | "key_in_use" | "overloaded";
+type Member = Publication & PromiseWithResolvers<PublishOutcome> & { size: number };
 
 /** Group commit for one app: whatever arrives while a commit is under way shares the next one. */
 export class Publisher {
   readonly #deps: SenderDeps;
   readonly #waiting: Member[] = [];
+  #waitingSize = 0;
   #busy = false;
   #crowded = false;
 
@@ -32,8 +35,11 @@ export class Publisher {
   }
 
   /** Settles only after the commit. */
-  publish(publication: Publication): Promise<Outcome> {
-    const member = { ...publication, ...Promise.withResolvers<Outcome>() };
+  publish(publication: Publication): Promise<PublishOutcome> | PublishOutcome {
+    const size = publication.events.reduce((total, { body }) => total + body.length, 0);
+    if (this.#waitingSize + size > MAX_WAITING_CHARACTERS) return "overloaded";
+    this.#waitingSize += size;
+    const member = { ...publication, ...Promise.withResolvers<PublishOutcome>(), size };
     this.#waiting.push(member);
     if (!this.#busy) this.#deps.defer(this.#commitAll());
     return member.promise;
@@ -51,12 +57,14 @@ export class Publisher {
   }
 
   #takeGroup(): Member[] {
-    let room = MAX_GROUP_CHARACTERS;
+    let size = 0;
     const overflow = this.#waiting.findIndex((member) => {
-      for (const { body } of member.events) room -= body.length;
-      return room < 0;
+      if (size > 0 && size + member.size > MAX_GROUP_CHARACTERS) return true;
+      size += member.size;
+      return false;
     });
-    return this.#waiting.splice(0, overflow < 0 ? Infinity : Math.max(overflow, 1));
+    this.#waitingSize -= size;
+    return this.#waiting.splice(0, overflow < 0 ? Infinity : overflow);
   }
 
   async #commit(group: Member[]) {

@@ -1,4 +1,4 @@
-import { eq, inArray, sql } from "drizzle-orm";
+import { eq, inArray, max, sql } from "drizzle-orm";
 import { insertRows, listOf, onlyIf, type Statement } from "../platform/db.ts";
 import { HOUR, timestamp } from "../platform/time.ts";
 import { deliveryId } from "./deliveries.ts";
@@ -6,16 +6,18 @@ import type { SenderDeps } from "./deps.ts";
 import type { Due, EndpointView } from "./due.ts";
 import { climb, type Outcome, onLadder, type Place, succeeded } from "./ladder.ts";
 import { type EventRow, eventStatements, logPublished, mintEvent } from "./outbox.ts";
-import { attemptHours, attempts, deliveries, endpoints } from "./schema.ts";
+import { attemptHours, attempts, endpoints } from "./schema.ts";
 import { judge, type Notice, type Standing } from "./standing.ts";
 
 // What a courier writes: attempts, where each delivery now stands, and what that means for the endpoint.
 
 export interface Result {
   delivery: Omit<Due, "body">;
+  /** Where it was sent. The endpoint may have moved since. */
+  url: string;
   outcome: Outcome;
 }
-type Settled = Result & { place: Place };
+type Settled = Result & { place: Place; extrasPaid: number };
 
 /** One transaction's worth of results. */
 export interface Flush {
@@ -31,6 +33,14 @@ export interface Flush {
 const isOperational = ({ delivery }: Result) => delivery.type.startsWith("doorbell.");
 const isExhausting = ({ delivery, place }: Settled) => place.status === "exhausted" && delivery.status === "pending";
 
+/** A failure at an endpoint's old URL uses up nothing, so the delivery is still due at the new one. */
+function settle({ settings }: SenderDeps, endpoint: EndpointView, result: Result): Settled {
+  const { delivery, outcome, url } = result;
+  if (url !== endpoint.url && !succeeded(outcome)) return { ...result, place: delivery, extrasPaid: 0 };
+  const extrasPaid = onLadder(delivery, outcome) && !succeeded(outcome) ? 0 : delivery.extra_attempts;
+  return { ...result, place: climb(delivery, outcome, settings.RETRY_LADDER), extrasPaid };
+}
+
 /** An attempt's number is its key, so a flush that has landed once cannot land again. */
 const insertAttempts = (settled: Settled[]) =>
   insertRows(
@@ -43,10 +53,12 @@ const insertAttempts = (settled: Settled[]) =>
     })),
   );
 
-/** An extra attempt that was asked for while this one was in flight is still owed, and keeps the delivery due. */
+/**
+ * An extra attempt that was asked for while this one was in flight is still owed, and keeps the delivery due.
+ * A delivery that was canceled meanwhile stays so, unless it arrived.
+ */
 function moveDeliveries(settled: Settled[]) {
-  const rows = settled.map(({ delivery, outcome, place }) => {
-    const extrasPaid = onLadder(delivery, outcome) && !succeeded(outcome) ? 0 : delivery.extra_attempts;
+  const rows = settled.map(({ delivery, outcome, place, extrasPaid }) => {
     const throttledAt = outcome.response_code === 429 ? outcome.attempted_at : null;
     return [delivery.seq, place.status, place.rung, place.next_retry_at, extrasPaid, throttledAt];
   });
@@ -55,7 +67,8 @@ function moveDeliveries(settled: Settled[]) {
       extra_attempts = max(0, extra_attempts - (value->>4)),
       due_at = case when extra_attempts > value->>4 then due_at else value->>3 end,
       suspected_at = coalesce(value->>5, suspected_at)
-    from json_each(${JSON.stringify(rows)}) where seq = value->>0`;
+    from json_each(${JSON.stringify(rows)})
+    where seq = value->>0 and (status <> 'canceled' or value->>1 = 'succeeded')`;
 }
 
 function addToHour({ now }: SenderDeps, { app_id }: EndpointView, results: Result[]) {
@@ -71,8 +84,7 @@ function addToHour({ now }: SenderDeps, { app_id }: EndpointView, results: Resul
 function updateStanding({ db }: SenderDeps, endpoint: EndpointView, standing: Standing): Statement[] {
   const { disabled_reason, failing_since, failing_reported, paused_until, catch_up_before } = standing;
   const columns = { disabled_reason, failing_since, failing_reported, paused_until, catch_up_before };
-  // Loosely, because SQLite gives a boolean back as a number.
-  // biome-ignore lint/suspicious/noDoubleEquals: see above
+  // biome-ignore lint/suspicious/noDoubleEquals: SQLite gives a boolean back as a number.
   if (Object.entries(columns).every(([name, value]) => value == endpoint[name as keyof Standing])) return [];
   const version = onlyIf(eq(endpoints.version, endpoint.version), endpoint.version + 1);
   return [
@@ -114,14 +126,16 @@ function logNotice({ log }: SenderDeps, endpoint_id: string, { type, data }: Not
 
 export function planFlush(deps: SenderDeps, endpoint: EndpointView, results: Result[]): Flush {
   const { RETRY_LADDER, DISABLE_AFTER } = deps.settings;
-  const settled = results.map((result) => ({ ...result, place: climb(result.delivery, result.outcome, RETRY_LADDER) }));
+  const settled = results.map((result) => settle(deps, endpoint, result));
   const { standing, notices } = judge(
     endpoint,
-    results.map((result) => ({
-      outcome: result.outcome,
-      suspect: result.delivery.suspected_at !== null,
-      operational: isOperational(result),
-    })),
+    results
+      .filter(({ url }) => url === endpoint.url)
+      .map((result) => ({
+        outcome: result.outcome,
+        suspect: result.delivery.suspected_at !== null,
+        operational: isOperational(result),
+      })),
     { reportAfterMs: RETRY_LADDER[0] ?? 0, disableAfterMs: DISABLE_AFTER },
   );
   for (const { delivery, outcome } of settled.filter((result) => isExhausting(result) && !isOperational(result))) {
@@ -156,10 +170,11 @@ export function planFlush(deps: SenderDeps, endpoint: EndpointView, results: Res
 
 /** After a flush that reported failure: the results that D1 does not have yet. */
 export async function unrecorded({ db }: SenderDeps, results: Result[]): Promise<Result[]> {
-  const rows = await db
-    .select({ seq: deliveries.seq, count: deliveries.attempt_count })
-    .from(deliveries)
-    .where(inArray(deliveries.seq, listOf(results.map(({ delivery }) => delivery.seq))));
-  const counts = new Map(rows.map(({ seq, count }) => [seq, count]));
-  return results.filter(({ delivery }) => counts.get(delivery.seq) === delivery.attempt_count);
+  const recorded = await db
+    .select({ seq: attempts.delivery_seq, count: max(attempts.number) })
+    .from(attempts)
+    .where(inArray(attempts.delivery_seq, listOf(results.map(({ delivery }) => delivery.seq))))
+    .groupBy(attempts.delivery_seq);
+  const counts = new Map(recorded.map(({ seq, count }) => [seq, count]));
+  return results.filter(({ delivery }) => (counts.get(delivery.seq) ?? 0) <= delivery.attempt_count);
 }

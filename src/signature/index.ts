@@ -81,9 +81,7 @@ export function createVerifier(options: SignatureOptions & { toleranceSeconds?: 
     if (texts.length > MAX_SIGNATURES) {
       return refuse("signature_malformed", `${header} may carry at most ${MAX_SIGNATURES} signatures.`);
     }
-    const signatures = texts
-      .map(format.encoding.decode)
-      .flatMap((bytes) => (bytes?.length === format.keying.signatureBytes ? [bytes] : []));
+    const signatures = texts.map(format.encoding.decode).flatMap((bytes) => (bytes?.length ? [bytes] : []));
     if (signatures.length === 0 || (format.timed && !/^\d{1,20}$/.test(stamp.time))) {
       return refuse("signature_malformed", `${header} must be ${format.form}.`);
     }
@@ -94,7 +92,7 @@ export function createVerifier(options: SignatureOptions & { toleranceSeconds?: 
 
     const content = await format.content(stamp, body, endpointId);
     for (const key of await keys()) {
-      for (const signature of signatures) {
+      for (const signature of signatures.filter(({ length }) => length === format.keying.signatureBytes)) {
         // WebCrypto compares in constant time on every runtime.
         if (await crypto.subtle.verify(format.keying.algorithm, key, signature, content)) return { ok: true };
       }

@@ -1,6 +1,9 @@
+import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { newApp, ok, refusal } from "../harness/api.ts";
-import { logged } from "../harness/logs.ts";
+import { interceptD1 } from "../harness/d1.ts";
+import { configure } from "../harness/env.ts";
+import { logged, until } from "../harness/logs.ts";
 import { newSink, publish, publishMany } from "../harness/sink.ts";
 
 const feed = async (app, query = "") => ok(app.get(`/v1/events?${query}`));
@@ -134,4 +137,16 @@ test("the catalogue holds Doorbell's types and the app's own", async () => {
     expect(Object.keys(entry.example)).toEqual(expect.arrayContaining(entry.schema.required ?? []));
   await ok(app.delete("/v1/event-types/order.shipped"));
   expect((await ok(app.get("/v1/event-types"))).data).toHaveLength(data.length - 1);
+});
+
+test("while D1 stalls, publishes past the bound are refused at once, and the rest commit afterwards", async () => {
+  let stalled = true;
+  const stall = (send, { statements }) => (statements && stalled ? until(() => !stalled).then(() => send()) : send());
+  const app = await newApp();
+  await configure("billing", { BILLING_DB: interceptD1(env.BILLING_DB, stall) });
+  const answers = Array.from({ length: 110 }, () => app.post("/v1/events", { type: "a.b", data: "x".repeat(250_000) }));
+  expect(await refusal(Promise.race(answers))).toBe("429 publish_overloaded");
+  stalled = false;
+  const accepted = (await Promise.all(answers)).filter(({ status }) => status === 202);
+  expect(await env.BILLING_DB.prepare("select count(*) as n from events").first("n")).toBe(accepted.length);
 });

@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { cron, newApp, ok } from "../harness/api.ts";
 import { advance } from "../harness/clock.ts";
 import { configure } from "../harness/env.ts";
-import { logged, logsNamed } from "../harness/logs.ts";
+import { logged, logsNamed, until } from "../harness/logs.ts";
+import { serveAt } from "../harness/network.ts";
 import { newSink, publish, publishMany } from "../harness/sink.ts";
 
 const MINUTE = 60_000;
@@ -105,4 +106,35 @@ test("operational events go only to those who name them, and their own failures 
   ]);
   expect(data[2].data).toMatchObject({ event_id, endpoint_id: sink.id, response_code: 500 });
   expect(typesAt(everything)).toEqual(["order.shipped"]);
+});
+
+/** An endpoint whose first attempt stays in flight until `release()`. */
+async function withAttemptInFlight(answer) {
+  const app = await newApp();
+  let released = false;
+  const sink = await newSink(app, () => until(() => released && answer()));
+  await publish(app);
+  await sink.arrived(1);
+  const release = () => {
+    released = true;
+  };
+  return { app, sink, release };
+}
+
+test.each([410, 503, 500])("a late %i from an endpoint's old URL is not held against its new one", async (status) => {
+  const { app, sink, release } = await withAttemptInFlight(
+    () => new Response("", { status, headers: { "retry-after": "86400" } }),
+  );
+  serveAt("https://moved.example.com", () => new Response("ok"));
+  await ok(app.patch(`/v1/endpoints/${sink.id}`, { url: "https://moved.example.com" }));
+  release();
+  expect(await sink.attempted(2)).toMatchObject({ status: "succeeded", attempts: [{ response_code: status }, {}] });
+  expect(await read(app, sink)).toMatchObject({ status: "enabled", failing_since: null, paused_until: null });
+});
+
+test("a delivery stays canceled when its attempt fails after the endpoint was deleted", async () => {
+  const { app, sink, release } = await withAttemptInFlight(() => 500);
+  await ok(app.delete(`/v1/endpoints/${sink.id}`));
+  release();
+  expect(await sink.attempted(1)).toMatchObject({ status: "canceled", next_retry_at: null });
 });

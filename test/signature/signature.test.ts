@@ -75,6 +75,7 @@ test("the window is five minutes, and the time is signed", async () => {
   const signed = await createSigner({ secrets: secret, now: () => (time - 300) * 1000 })(body);
   expect((await verifyTm(signed["X-TM-Signature"])).ok).toBe(true);
   expect((await verifyTm(`t=${time + 1},v1=${GOOD}`)).code).toBe("signature_mismatch");
+  expect((await verifyTm(`t=${time},v1=${GOOD.slice(0, 32)}`)).code).toBe("signature_mismatch");
   expect((await verifyTm(`t=${time},t=${time},v1=${GOOD}`)).code).toBe("signature_malformed");
   expect((await verifyTm(`t=${time}${`,v1=${GOOD}`.repeat(17)}`)).code).toBe("signature_malformed");
 });
