@@ -21,7 +21,9 @@ async function answerDoorbell(deps: EstateDeps, { id, type, json }: ReceivedEven
   const row = ring && (await findOwner(deps, ring.customer.external_ref));
   if (!ring || !row) return { ignored: "unknown_owner" };
   const ownerId = row.owner.id;
-  await Promise.all([deps.gate.ring(ownerId), notify(deps, ownerId, id, type)]);
+  // Both end before either can fail the handler, or its lane would move on and leave a connection open.
+  const results = await Promise.allSettled([deps.gate.ring(ownerId), notify(deps, ownerId, id, type)]);
+  for (const result of results) if (result.status === "rejected") throw result.reason;
   deps.log.info("owner.rung", { owner_id: ownerId, event_id: id, type });
   const isLate = deps.now() - Date.parse(ring.created_at) > TEXT_WITHIN_MS;
   if (type === "invoice.reminder" && row.phone && !isLate) await textReminder(deps, ownerId, row.phone, id);
