@@ -1,11 +1,13 @@
 import { batch } from "../platform/db.ts";
-import { HOUR, SECOND } from "../platform/time.ts";
+import { SECOND } from "../platform/time.ts";
 import { openTarget, type Target } from "./attempt.ts";
 import type { RingOptions, SenderDeps } from "./deps.ts";
-import { catchUp, type Due, type EndpointView, selectDue, selectEndpoint } from "./due.ts";
+import { catchUp, type Due, dueOf, type EndpointView, type Handed, selectDue, selectEndpoint } from "./due.ts";
 import { Lanes } from "./lanes.ts";
+import { handOver } from "./outbox.ts";
 import { planFlush, type Result, unrecorded } from "./results.ts";
 import { type CourierAddress, couriersOf, MAX_LANES, ring, shareOf } from "./rings.ts";
+import { RungTimer } from "./rung-timer.ts";
 
 const PAGE_ROWS = 200;
 const PAGE_BYTES = 1024 * 1024;
@@ -15,13 +17,13 @@ const REFILL_AT_ROWS = 50;
 const FLUSH_AFTER_MS = 200;
 /** This many ride along with a read. Fewer would only make a quiet endpoint's read wait for a write. */
 const FLUSH_WITH_READ_ROWS = 20;
+/** While D1 is slow, more rings than this are taken only as a reason to read. */
+const MAX_HANDED = 8;
 /** Work that outlives its call is stopped within a minute or two, unless an alarm keeps the object awake. */
 const ALARM_EVERY_MS = 30 * SECOND;
 /** An invocation may make 10,000 subrequests, of which 1,000 to D1. A send costs 1, and an exchange its worst case. */
 const INVOCATION_BUDGET = 9000;
 const EXCHANGE_COST = 40;
-/** A queue's delay is at most 24 h, and on the Free plan so is its retention. */
-const MAX_HOP_MS = 12 * HOUR;
 const MAX_BACKOFF_MS = 10 * SECOND;
 
 /**
@@ -33,9 +35,11 @@ export class Courier {
   readonly #address: CourierAddress;
   readonly #setAlarm: (time: number) => Promise<void>;
   readonly #lanes: Lanes;
+  readonly #rungTimer: RungTimer;
   #endpoint?: EndpointView;
   #target?: Target & { version: number };
   #results: Result[] = [];
+  #handed: Handed[] = [];
   /** True at first, because a reset may have cut a drain short. */
   #mustRead = true;
   #mustFlush = false;
@@ -46,21 +50,21 @@ export class Courier {
   #armed = false;
   #budget = INVOCATION_BUDGET;
   #flushTimer: number | null = null;
-  /** The earliest ring that this courier has waiting on the queue. */
-  #queuedFor = Infinity;
 
   constructor(deps: SenderDeps, address: CourierAddress, setAlarm: (time: number) => Promise<void>) {
     this.#deps = deps;
     this.#address = address;
     this.#setAlarm = setAlarm;
+    this.#rungTimer = new RungTimer(deps, address);
     this.#lanes = new Lanes(deps, (result) => this.#collect(result));
   }
 
   /** Go and look. It returns at once. */
-  ring({ changed, queuedFor }: RingOptions = {}) {
+  ring({ changed, queuedFor, handed }: RingOptions = {}) {
     if (changed) this.#dropPage();
-    if (queuedFor === this.#queuedFor) this.#queuedFor = Infinity;
-    this.#mustRead = true;
+    this.#rungTimer.rang(queuedFor);
+    if (handed && this.#handed.length < MAX_HANDED) this.#handed.push(handed);
+    else this.#mustRead = true;
     this.#carryOn();
   }
 
@@ -112,6 +116,10 @@ export class Courier {
     return page.length <= REFILL_AT_ROWS && page.reduce((size, { body }) => size + body.length, 0) < PAGE_BYTES;
   }
 
+  #hasWork() {
+    return this.#mustRead || this.#lanes.page.length + this.#lanes.inFlight.size + this.#results.length > 0;
+  }
+
   #held() {
     const { page, inFlight } = this.#lanes;
     return [...page.map(({ seq }) => seq), ...inFlight, ...this.#results.map(({ delivery }) => delivery.seq)];
@@ -120,7 +128,7 @@ export class Courier {
   async #drain() {
     this.#draining = true;
     let failures = 0;
-    while (this.#mustRead || this.#lanes.page.length + this.#lanes.inFlight.size + this.#results.length > 0) {
+    for (this.#takeHanded(); this.#hasWork(); this.#takeHanded()) {
       if (this.#budget <= 0 || !(this.#mustFlush || (this.#mustRead && this.#hasRoom()))) {
         await new Promise<void>((resolve) => {
           this.#wake = resolve;
@@ -141,6 +149,21 @@ export class Courier {
       }
     }
     this.#draining = false;
+  }
+
+  /**
+   * Sends what rings have handed over, where a read would give just the same, and otherwise leaves it to a read.
+   * It runs only between exchanges, so no read can be fetching those deliveries meanwhile.
+   */
+  #takeHanded() {
+    const endpoint = this.#endpoint;
+    for (const handed of this.#handed.splice(0)) {
+      const target = this.#targetAt(handed.version);
+      const isFree = !this.#mustRead && this.#hasRoom() && this.#budget > 0;
+      const due = isFree && endpoint && dueOf(handed, endpoint, this.#deps.now());
+      if (due && target) this.#load(endpoint, target, due);
+      else this.#mustRead = true;
+    }
   }
 
   /** The failed write may have landed, or failed because the endpoint had changed. */
@@ -177,10 +200,10 @@ export class Courier {
 
     if (due.length === PAGE_ROWS || (due.at(-1)?.total ?? 0) >= PAGE_BYTES) this.#mustRead = true;
     if (due.length > 0) await this.#send(endpoint, due);
-    if (flush?.events.length) await ring(deps, answers[written.length - 1]?.results as CourierAddress[]);
+    if (flush?.events.length) await handOver(deps, flush.events, answers[written.length - 1]);
     if (flush?.halts) await ring(deps, this.#others(endpoint), { changed: true });
     if (endpoint.catch_up_before !== null) await this.#catchUp(endpoint);
-    if (endpoint.next_due_at !== null) await this.#ringAt(endpoint.next_due_at);
+    if (endpoint.next_due_at !== null) await this.#rungTimer.ringAt(endpoint.next_due_at);
   }
 
   /** They stay in the list until the commit is known to have landed. */
@@ -191,14 +214,22 @@ export class Courier {
     return [...this.#results];
   }
 
+  #targetAt(version: number) {
+    return this.#target?.version === version && this.#target.expiresAt > this.#deps.now() ? this.#target : undefined;
+  }
+
   async #send(endpoint: EndpointView, due: Due[]) {
-    const { version, concurrency, rate_limit, shards } = endpoint;
-    if (this.#target?.version !== version || this.#target.expiresAt <= this.#deps.now()) {
-      this.#target = { ...(await openTarget(this.#deps, endpoint)), version };
-    }
+    const { version } = endpoint;
+    this.#target = this.#targetAt(version) ?? { ...(await openTarget(this.#deps, endpoint)), version };
+    if (!this.#outdated) this.#load(endpoint, this.#target, due);
+  }
+
+  #load({ concurrency, rate_limit, shards }: EndpointView, target: Target, due: Due[]) {
     const share = (total: number) => shareOf(total, this.#address.shard, shards);
-    const pace = { lanes: Math.min(share(concurrency), MAX_LANES), perSecond: share(rate_limit ?? Infinity) };
-    if (!this.#outdated) this.#lanes.load(due, this.#target, pace);
+    this.#lanes.load(due, target, {
+      lanes: Math.min(share(concurrency), MAX_LANES),
+      perSecond: share(rate_limit ?? Infinity),
+    });
   }
 
   #others = (endpoint: EndpointView) => couriersOf(endpoint).filter(({ shard }) => shard !== this.#address.shard);
@@ -207,19 +238,5 @@ export class Courier {
     await catchUp(this.#deps, endpoint);
     this.#mustRead = true;
     await ring(this.#deps, this.#others(endpoint));
-  }
-
-  /** Puts one delayed ring on the queue, unless an earlier one is waiting there. The sweep makes up for a failure. */
-  async #ringAt(time: number) {
-    const { queue, now, log } = this.#deps;
-    const at = Math.min(time, now() + MAX_HOP_MS);
-    if (now() < this.#queuedFor && this.#queuedFor <= at) return;
-    try {
-      const delaySeconds = Math.max(0, Math.ceil((at - now()) / SECOND));
-      await queue.send({ kind: "ring", to: this.#address, at }, { delaySeconds });
-      this.#queuedFor = at;
-    } catch (error) {
-      log.warn("ring.lost", { ...this.#address, error });
-    }
   }
 }

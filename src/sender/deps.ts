@@ -4,6 +4,7 @@ import type { BuiltInEvent } from "../contract/events.ts";
 import type { HealthDeps } from "../platform/health.ts";
 import { CommaList, Duration, Switch } from "../platform/settings.ts";
 import { MINUTE } from "../platform/time.ts";
+import type { Handed } from "./due.ts";
 import type { Publication, PublishOutcome } from "./publisher.ts";
 import type { CourierAddress, QueueMessage } from "./rings.ts";
 
@@ -31,4 +32,6 @@ export interface RingOptions {
   changed?: boolean;
   /** From the queue: the time that this ring was queued for. */
   queuedFor?: number;
+  /** From a commit: the deliveries that it made. */
+  handed?: Handed;
 }

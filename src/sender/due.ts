@@ -4,6 +4,7 @@ import type { Sealed } from "./attempt.ts";
 import type { SenderDeps } from "./deps.ts";
 import { withinBytes } from "./feed.ts";
 import type { Place } from "./ladder.ts";
+import type { EventRow } from "./outbox.ts";
 import { type CourierAddress, SHARD_OF_DELIVERY } from "./rings.ts";
 import type { DeliveryRow, EndpointRow } from "./schema.ts";
 import type { Standing } from "./standing.ts";
@@ -18,6 +19,8 @@ export interface EndpointView
     Pick<EndpointRow, "seq" | "app_id" | "concurrency" | "rate_limit" | "shards" | "version"> {
   /** When this courier next has work that is not due yet. */
   next_due_at: number | null;
+  /** The newest delivery of any endpoint. A read in the same transaction has seen every one up to it. */
+  last_delivery: number;
 }
 
 export interface Due extends Place, Pick<DeliveryRow, "seq" | "attempt_count" | "extra_attempts" | "suspected_at"> {
@@ -29,6 +32,23 @@ export interface Due extends Place, Pick<DeliveryRow, "seq" | "attempt_count" | 
   total: number;
 }
 
+/** New deliveries, straight from their commit, with the version of the endpoint that it saw. */
+export interface Handed {
+  version: number;
+  deliveries: { seq: number; event: EventRow }[];
+}
+
+/** What a read would give for these deliveries, or null where only a read can tell. */
+export function dueOf({ version, deliveries }: Handed, endpoint: EndpointView, now: number): Due[] | null {
+  // Rings may overtake each other, and a single lane keeps to the order of commits.
+  if (version !== endpoint.version || (endpoint.paused_until ?? 0) > now || endpoint.concurrency === 1) return null;
+  const unread = deliveries.filter(({ seq }) => seq > endpoint.last_delivery);
+  return unread.map(({ seq, event: { id, type, external_ref, body, created_at } }) => ({
+    ...{ seq, status: "pending", rung: 0, attempt_count: 0, extra_attempts: 0, suspected_at: null, total: 0 },
+    ...{ next_retry_at: created_at, event_id: id, type, external_ref, body },
+  }));
+}
+
 const owned = (shard: number) => sql`d.endpoint_seq = p.seq and ${SHARD_OF_DELIVERY} = ${shard}`;
 
 export const selectEndpoint = ({ endpoint, shard }: CourierAddress, now: number) => sql`
@@ -36,7 +56,8 @@ export const selectEndpoint = ({ endpoint, shard }: CourierAddress, now: number)
     disabled_reason, failing_since, failing_reported, paused_until, catch_up_before,
     case when disabled_reason is not null then null when paused_until > ${now} then paused_until
       else (select due_at from deliveries d where ${owned(shard)} and due_at > ${now} order by due_at limit 1)
-    end as next_due_at
+    end as next_due_at,
+    (select coalesce(max(seq), 0) from deliveries) as last_delivery
   from endpoints p where seq = ${endpoint}`;
 
 /** The oldest due deliveries that the courier does not hold already. None while the endpoint is disabled or paused. */

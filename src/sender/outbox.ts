@@ -42,13 +42,23 @@ export const SUBSCRIBED = sql.raw(`case
       or (value = '*' and substr(e.type, 1, 9) <> 'doorbell.')
   ) end`);
 
-const selectCouriers = (ofDeliveries: SQL) => sql`select distinct p.seq as endpoint, ${SHARD_OF_DELIVERY} as shard
-  from deliveries d cross join endpoints p on p.seq = d.endpoint_seq
-  where ${ofDeliveries} and p.disabled_reason is null`;
+/** A ring carries this much at most. With more to send, the courier's read costs little beside the sending. */
+const MAX_HANDED_CHARACTERS = 128 * 1024;
+
+/** One courier's part of a commit. `made` is JSON: each delivery's number, with its event's id. */
+interface Part extends CourierAddress {
+  version: number;
+  made: string;
+}
+
+const selectParts = (ofEvents: SQL) => sql`
+  select p.seq as endpoint, ${SHARD_OF_DELIVERY} as shard, p.version, json_group_array(json_array(d.seq, e.id)) as made
+  from events e cross join deliveries d on d.event_seq = e.seq cross join endpoints p on p.seq = d.endpoint_seq
+  where ${ofEvents} and p.disabled_reason is null group by 1, 2`;
 
 /**
  * Records events, and a delivery to each endpoint that takes them. The endpoints are matched inside the
- * transaction, so one made a moment earlier is never missed. The last statement gives the couriers to ring.
+ * transaction, so one made a moment earlier is never missed. Pass the last statement's result to `handOver`.
  */
 export function eventStatements(rows: EventRow[]): SQL[] {
   if (rows.length === 0) return [];
@@ -59,15 +69,30 @@ export function eventStatements(rows: EventRow[]): SQL[] {
       select e.seq, p.seq, e.created_at, e.created_at
       from events e cross join endpoints p on p.app_id = e.app_id and p.deleted_at is null
       where e.seq > ${before} and ${SUBSCRIBED}`,
-    selectCouriers(sql`d.event_seq > ${before}`),
+    selectParts(sql`e.seq > ${before}`),
   ];
+}
+
+/** Rings each courier that a commit has made work for, and hands it that work, which saves it a read. */
+export async function handOver(deps: SenderDeps, rows: EventRow[], committed: D1Result | undefined) {
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  const isSmall = rows.reduce((size, { body }) => size + body.length, 0) <= MAX_HANDED_CHARACTERS;
+  const rings = ((committed?.results ?? []) as Part[]).map(({ version, made, ...address }) => {
+    const pairs: [number, string][] = isSmall ? JSON.parse(made) : [];
+    const deliveries = pairs.map(([seq, id]) => ({ seq, event: byId.get(id) as EventRow }));
+    return ring(deps, [address], isSmall ? { handed: { version, deliveries } } : {});
+  });
+  await Promise.all(rings);
 }
 
 /** Rings for events whose commit landed but reported failure, and so never said which couriers to ring. */
 export async function ringForLanded(deps: SenderDeps, rows: EventRow[]) {
   if (rows.length === 0) return;
-  const landed = sql`d.event_seq in (select seq from ${events} where id in ${listOf(rows.map(({ id }) => id))})`;
-  await ring(deps, await deps.db.all<CourierAddress>(selectCouriers(landed)));
+  const parts = await deps.db.all<Part>(selectParts(sql`e.id in ${listOf(rows.map(({ id }) => id))}`));
+  await ring(
+    deps,
+    parts.map(({ endpoint, shard }) => ({ endpoint, shard })),
+  );
 }
 
 export function logPublished({ log }: Pick<Platform, "log">, rows: EventRow[]) {
@@ -84,6 +109,6 @@ export async function commitWithEvents(
   const statements = [...change.statements, ...eventStatements(rows)];
   const results = await commit(call, { ...change, statements });
   logPublished(call, rows);
-  if (rows.length > 0) call.defer(ring(call, results[statements.length - 1]?.results as CourierAddress[]));
+  if (rows.length > 0) call.defer(handOver(call, rows, results[statements.length - 1]));
   return results;
 }

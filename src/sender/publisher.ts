@@ -3,15 +3,19 @@ import { type ClaimRow, claimStatements, keysInUse } from "../apps/idempotency.t
 import { batch, listOf } from "../platform/db.ts";
 import { describeError } from "../platform/log.ts";
 import type { SenderDeps } from "./deps.ts";
-import { type EventRow, eventStatements, ringForLanded } from "./outbox.ts";
-import { type CourierAddress, ring } from "./rings.ts";
+import { type EventRow, eventStatements, handOver, ringForLanded } from "./outbox.ts";
 import { events } from "./schema.ts";
 
 const MAX_GROUP_CHARACTERS = 1024 * 1024;
 /** While D1 stalls, no more than this is held, so that the object stays inside its 128 MB. */
 const MAX_WAITING_CHARACTERS = 24 * MAX_GROUP_CHARACTERS;
-/** Under load a group waits this long to fill. A lone publisher never waits. */
-const LINGER_MS = 3;
+/**
+ * A group waits a millisecond for each other request that was about during the last commit, up to this. A lone
+ * publisher never waits, and a crowd leaves D1 free for the couriers.
+ */
+const MAX_LINGER_MS = 12;
+/** A group of this many has little more to gain by waiting. */
+const FULL_GROUP = 32;
 
 /** One request's events, and its idempotency key. They commit together or not at all. */
 export interface Publication {
@@ -28,7 +32,8 @@ export class Publisher {
   readonly #waiting: Member[] = [];
   #waitingSize = 0;
   #busy = false;
-  #crowded = false;
+  #lingerMs = 0;
+  #stopLingering = () => {};
 
   constructor(deps: SenderDeps) {
     this.#deps = deps;
@@ -40,7 +45,7 @@ export class Publisher {
     if (this.#waitingSize + size > MAX_WAITING_CHARACTERS) return "overloaded";
     this.#waitingSize += size;
     const member = { ...publication, ...Promise.withResolvers<PublishOutcome>(), size };
-    this.#waiting.push(member);
+    if (this.#waiting.push(member) === FULL_GROUP) this.#stopLingering();
     if (!this.#busy) this.#deps.defer(this.#commitAll());
     return member.promise;
   }
@@ -48,12 +53,19 @@ export class Publisher {
   async #commitAll() {
     this.#busy = true;
     while (this.#waiting.length > 0) {
-      if (this.#crowded) await scheduler.wait(LINGER_MS);
+      if (this.#lingerMs > 0 && this.#waiting.length < FULL_GROUP) await this.#linger();
       const group = this.#takeGroup();
       await this.#commit(group).catch((error) => this.#retry(group, error));
-      this.#crowded = group.length + this.#waiting.length > 1;
+      this.#lingerMs = Math.min(group.length + this.#waiting.length - 1, MAX_LINGER_MS);
     }
     this.#busy = false;
+  }
+
+  #linger() {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const timer = setTimeout(() => resolve(), this.#lingerMs);
+    this.#stopLingering = resolve;
+    return promise.finally(() => clearTimeout(timer));
   }
 
   #takeGroup(): Member[] {
@@ -72,9 +84,9 @@ export class Publisher {
     const taken = await keysInUse(deps, claimsOf(group));
     const fresh = group.filter(({ claim }) => !claim || (!taken.has(claim.key) && taken.add(claim.key)));
     if (fresh.length > 0) {
-      const statements = [...claimStatements(deps, claimsOf(fresh)), ...eventStatements(eventsOf(fresh))];
-      const results = await batch(deps.db, statements);
-      deps.defer(ring(deps, results.at(-1)?.results as CourierAddress[]));
+      const rows = eventsOf(fresh);
+      const results = await batch(deps.db, [...claimStatements(deps, claimsOf(fresh)), ...eventStatements(rows)]);
+      deps.defer(handOver(deps, rows, results.at(-1)));
     }
     for (const member of fresh) member.resolve("committed");
     // A promise settles once, so this reaches only those who were left out.

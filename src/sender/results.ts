@@ -21,7 +21,7 @@ type Settled = Result & { place: Place; extrasPaid: number };
 
 /** One transaction's worth of results. */
 export interface Flush {
-  /** Where there are events, the last statement gives the couriers to ring. */
+  /** Where there are events, the last statement's result is for `handOver`. */
   statements: Statement[];
   events: EventRow[];
   /** Whether the endpoint's other couriers must stop sending. */

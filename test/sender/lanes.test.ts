@@ -1,7 +1,10 @@
+import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
-import { newApp, ok } from "../harness/api.ts";
+import { cron, newApp, ok } from "../harness/api.ts";
+import { interceptD1 } from "../harness/d1.ts";
+import { configure, envs } from "../harness/env.ts";
 import { logged, until } from "../harness/logs.ts";
-import { hang } from "../harness/network.ts";
+import { hang, serveAt } from "../harness/network.ts";
 import { newSink, publish, publishMany } from "../harness/sink.ts";
 
 test("a healthy endpoint gets its event while a hung one has 10,000 waiting", async () => {
@@ -63,4 +66,45 @@ test("a backlog larger than one invocation may send is finished by the alarm, ea
   await sink.arrived(9500);
   await until(async () => (await sink.deliveries("&status=pending")).length === 0);
   expect(new Set(sink.arrivals.map(({ text }) => text)).size).toBe(sink.arrivals.length);
+});
+
+test("a courier that is up to date sends a new event without reading it, and one whose endpoint changed reads", async () => {
+  let readsFail = false;
+  const noReads = (send, { queries }) => (readsFail && queries.at(-1).sql.includes("deliveries_due") ? hang() : send());
+  await configure("billing", { BILLING_DB: interceptD1(env.BILLING_DB, noReads) });
+  const app = await newApp();
+  const sink = await newSink(app);
+  await publish(app);
+  await logged("delivery.succeeded");
+  // As if the ring that follows a change had been lost.
+  await env.BILLING_DB.exec("update endpoints set url = 'https://moved.example.com', version = version + 1");
+  const moved = [];
+  serveAt("https://moved.example.com", async (request) => new Response(String(moved.push(await request.json()))));
+  await publish(app);
+  await logged("delivery.succeeded", {}, 2);
+
+  readsFail = true;
+  const event_id = await publish(app);
+  expect((await until(() => moved[1])).event_id).toBe(event_id);
+  expect(sink.arrivals).toHaveLength(1);
+});
+
+test("a ring that comes after a read has already sent its delivery sends nothing twice", async () => {
+  const { COURIER } = envs.billing;
+  const late = [];
+  const delaying = (name) => ({
+    ring: async (options) =>
+      options?.handed ? void late.push([name, options]) : COURIER.getByName(name).ring(options),
+  });
+  await configure("billing", { COURIER: { getByName: delaying } });
+  const app = await newApp();
+  const sink = await newSink(app);
+  const ids = [await publish(app)];
+  await cron("billing");
+  await logged("delivery.succeeded");
+  ids.push(await publish(app));
+  await until(() => late.length === 2);
+  for (const [name, options] of late) await COURIER.getByName(name).ring(options);
+  await logged("delivery.succeeded", { event_id: ids[1] });
+  expect(sink.arrivals.map(({ event }) => event.event_id)).toEqual(ids);
 });
