@@ -56,7 +56,7 @@ export const steady = (perSecond) => async (count, work) => {
   while (calls.length < count) {
     const due = Math.min(count, ((performance.now() - started) * perSecond) / 1000);
     while (calls.length < due) calls.push(work(calls.length));
-    await sleep(1);
+    await sleep(Math.max(1, started + (calls.length * 1000) / perSecond - performance.now()));
   }
   await Promise.all(calls);
 };
