@@ -9,11 +9,9 @@ import { events } from "./schema.ts";
 const MAX_GROUP_CHARACTERS = 1024 * 1024;
 /** While D1 stalls, no more than this is held, so that the object stays inside its 128 MB. */
 const MAX_WAITING_CHARACTERS = 24 * MAX_GROUP_CHARACTERS;
-/**
- * A group waits a millisecond for each other request that was about during the last commit, up to this. A lone
- * publisher never waits, and a crowd leaves D1 free for the couriers.
- */
-const MAX_LINGER_MS = 12;
+/** Under load a group waits in steps, for 30 ms at most, which leaves D1 free for the couriers. */
+const LINGER_STEP_MS = 3;
+const MAX_LINGER_STEPS = 10;
 /** A group of this many has little more to gain by waiting. */
 const FULL_GROUP = 32;
 
@@ -32,8 +30,8 @@ export class Publisher {
   readonly #waiting: Member[] = [];
   #waitingSize = 0;
   #busy = false;
-  #lingerMs = 0;
-  #stopLingering = () => {};
+  /** Whether the last commit had company. A lone publisher never waits. */
+  #crowded = false;
 
   constructor(deps: SenderDeps) {
     this.#deps = deps;
@@ -45,7 +43,7 @@ export class Publisher {
     if (this.#waitingSize + size > MAX_WAITING_CHARACTERS) return "overloaded";
     this.#waitingSize += size;
     const member = { ...publication, ...Promise.withResolvers<PublishOutcome>(), size };
-    if (this.#waiting.push(member) === FULL_GROUP) this.#stopLingering();
+    this.#waiting.push(member);
     if (!this.#busy) this.#deps.defer(this.#commitAll());
     return member.promise;
   }
@@ -53,19 +51,21 @@ export class Publisher {
   async #commitAll() {
     this.#busy = true;
     while (this.#waiting.length > 0) {
-      if (this.#lingerMs > 0 && this.#waiting.length < FULL_GROUP) await this.#linger();
+      if (this.#crowded) await this.#linger();
       const group = this.#takeGroup();
       await this.#commit(group).catch((error) => this.#retry(group, error));
-      this.#lingerMs = Math.min(group.length + this.#waiting.length - 1, MAX_LINGER_MS);
+      this.#crowded = group.length + this.#waiting.length > 1;
     }
     this.#busy = false;
   }
 
-  #linger() {
-    const { promise, resolve } = Promise.withResolvers<void>();
-    const timer = setTimeout(() => resolve(), this.#lingerMs);
-    this.#stopLingering = resolve;
-    return promise.finally(() => clearTimeout(timer));
+  /** Waits for as long as the group keeps growing. */
+  async #linger() {
+    for (let step = 0; step < MAX_LINGER_STEPS && this.#waiting.length < FULL_GROUP; step++) {
+      const before = this.#waiting.length;
+      await scheduler.wait(LINGER_STEP_MS);
+      if (this.#waiting.length === before) return;
+    }
   }
 
   #takeGroup(): Member[] {
