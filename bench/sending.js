@@ -1,7 +1,7 @@
 // The sender alone: latency, sizes, batches, lanes and a backlog.
 import { execFileSync } from "node:child_process";
 import { scratchFolder, startDoorbell } from "./doorbell.js";
-import { burst, deliver, steady } from "./load.js";
+import { burst, deliver, percentile, steady } from "./load.js";
 import { report } from "./report.js";
 
 /** V8 ends the process when an isolate outgrows this, so finishing shows that none did. A Worker has 128 MB. */
@@ -18,12 +18,14 @@ async function latencyAndSizes() {
     report(name, { "events/s": perSecond, p50, p99 });
   };
   const rate = async (name, options) => {
-    const { perSecond } = await deliver(doorbell, options);
-    report(name, { "deliveries/s": perSecond });
-    return perSecond;
+    report(name, { "deliveries/s": (await deliver(doorbell, options)).perSecond });
   };
   await latency("publish to arrival, ms, quiet", 50, 20);
-  const peak = await rate("events of 1 KB", { events: 10_000 });
+  // The middle of three, because one slow round would make the next test easy.
+  const peaks = [];
+  while (peaks.length < 3) peaks.push((await deliver(doorbell, { events: 6000 })).perSecond);
+  const peak = percentile(peaks, 0.5);
+  report("events of 1 KB", { "deliveries/s": peak });
   await latency("publish to arrival, ms, 70% of peak for a minute", 0.7 * peak, 60);
   await rate("events of 100 B", { events: 10_000, bytes: 30 });
   await rate("events of 250 KB", { events: 400, bytes: 250_000 });
