@@ -22,7 +22,7 @@ export interface Claim {
 
 /** What an operation is handed: the dependencies, and who is asking. The API, the console and cron each make one. */
 export type Call<Deps extends AppsDeps = AppsDeps> = Deps & {
-  /** Such as `admin:Aisha`, `app:estate` or `schedule`. */
+  /** Such as `admin:root`, `app:estate` or `schedule`. */
   actor: string;
   claim?: Claim;
 };

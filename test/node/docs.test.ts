@@ -95,3 +95,36 @@ test.each(PAGES)("the links of %s lead somewhere", (page) => {
     if (anchor) expect(anchorsOf(read(target)), target).toContain(anchor);
   }
 });
+
+/** Runs a page's first code block between the names that it takes for granted and a use of what it makes. */
+async function runSnippet(page, before, after) {
+  const [, code] = read(page).match(/^```[jt]s\n(.*?)^```$/ms);
+  const { status, stdout, stderr } = await launch([process.execPath, "--input-type=module"], {
+    input: [before, code, after].join("\n"),
+  }).ended;
+  expect(status, stderr).toBe(0);
+  return stdout;
+}
+
+test.each(["README.md", "docs/gate.md"])("the gate of %s refuses a customer with no subscription", async (page) => {
+  await pair.app.customers.create({ external_ref: "unsubscribed", name: "Sample Lettings" });
+  const before = `import { Hono } from "hono";
+    const { billing_url: url, app_key: key } = ${JSON.stringify(pair.local)};
+    const app = new Hono().use((c, next) => (c.set("ownerId", "unsubscribed"), next()));`;
+  const after = `app.post("*", (c) => c.text("ok"));
+    const status = async (path) => (await app.request(path, { method: "POST" })).status;
+    console.log(await status("/notes"), await status("/billing"));`;
+  expect(await runSnippet(page, before, after)).toMatch(/^402 200$/m);
+});
+
+test.each([
+  ["docs/verifying.md", "tm", "console.log(verdict.ok)", /^true$/m],
+  ["docs/receiver.md", "stripe", "console.log(response.status)", /^saved evt_1$/m],
+])("the first snippet of %s takes a signed request", async (page, scheme, after, printed) => {
+  const before = `import { createSigner } from "doorbell/signature";
+    const [secret, body] = ["whsec_for_the_docs", '{"id":"evt_1","type":"invoice.paid"}'];
+    const headers = await createSigner({ scheme: "${scheme}", secrets: secret })(body);
+    const request = new Request("https://example.com", { method: "POST", headers, body });
+    const saveInvoice = (id) => console.log("saved", id);`;
+  expect(await runSnippet(page, before, after)).toMatch(printed);
+});
