@@ -2,9 +2,18 @@ import { batch } from "../platform/db.ts";
 import { SECOND } from "../platform/time.ts";
 import { openTarget, type Target } from "./attempt.ts";
 import type { RingOptions, SenderDeps } from "./deps.ts";
-import { catchUp, type Due, dueOf, type EndpointView, type Handed, selectDue, selectEndpoint } from "./due.ts";
+import {
+  catchUp,
+  type Due,
+  dueOf,
+  type EndpointView,
+  type Handed,
+  type PagedDue,
+  selectDue,
+  selectEndpoint,
+} from "./due.ts";
 import { Lanes } from "./lanes.ts";
-import { handOver } from "./outbox.ts";
+import { charactersOf, handOver } from "./outbox.ts";
 import { planFlush, type Result, unrecorded } from "./results.ts";
 import { type CourierAddress, couriersOf, MAX_LANES, ring, shareOf } from "./rings.ts";
 import { RungTimer } from "./rung-timer.ts";
@@ -113,7 +122,7 @@ export class Courier {
 
   #hasRoom() {
     const { page } = this.#lanes;
-    return page.length <= REFILL_AT_ROWS && page.reduce((size, { body }) => size + body.length, 0) < PAGE_BYTES;
+    return page.length <= REFILL_AT_ROWS && charactersOf(page) < PAGE_BYTES;
   }
 
   #hasWork() {
@@ -191,7 +200,7 @@ export class Courier {
     const answers = await batch(deps.db, [...written, selectEndpoint(this.#address, now), ...page]);
     const [[endpoint], due = []] = answers.slice(written.length).map(({ results }) => results) as [
       EndpointView[],
-      Due[]?,
+      PagedDue[]?,
     ];
     this.#results.splice(0, results.length);
     this.#endpoint = endpoint;

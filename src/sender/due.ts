@@ -28,9 +28,10 @@ export interface Due extends Place, Pick<DeliveryRow, "seq" | "attempt_count" | 
   type: string;
   external_ref: string | null;
   body: string;
-  /** Bytes of body in this page, up to and with this one. */
-  total: number;
 }
+
+/** A row of `selectDue`. `total` is the bytes of body in its page, up to and with this one. */
+export type PagedDue = Due & { total: number };
 
 /** New deliveries, straight from their commit, with the version of the endpoint that it saw. */
 export interface Handed {
@@ -44,7 +45,7 @@ export function dueOf({ version, deliveries }: Handed, endpoint: EndpointView, n
   if (version !== endpoint.version || (endpoint.paused_until ?? 0) > now || endpoint.concurrency === 1) return null;
   const unread = deliveries.filter(({ seq }) => seq > endpoint.last_delivery);
   return unread.map(({ seq, event: { id, type, external_ref, body, created_at } }) => ({
-    ...{ seq, status: "pending", rung: 0, attempt_count: 0, extra_attempts: 0, suspected_at: null, total: 0 },
+    ...{ seq, status: "pending", rung: 0, attempt_count: 0, extra_attempts: 0, suspected_at: null },
     ...{ next_retry_at: created_at, event_id: id, type, external_ref, body },
   }));
 }

@@ -12,6 +12,9 @@ import { events } from "./schema.ts";
 /** An event with its id and body fixed, ready to be committed. */
 export type EventRow = Omit<typeof events.$inferSelect, "seq">;
 
+/** The size of some events' bodies, for bounds on memory and on messages. */
+export const charactersOf = (rows: { body: string }[]) => rows.reduce((size, { body }) => size + body.length, 0);
+
 export interface EventDraft {
   app_id: string;
   type: string;
@@ -51,6 +54,8 @@ interface Part extends CourierAddress {
   made: string;
 }
 
+const addressOf = ({ endpoint, shard }: Part): CourierAddress => ({ endpoint, shard });
+
 const selectParts = (ofEvents: SQL) => sql`
   select p.seq as endpoint, ${SHARD_OF_DELIVERY} as shard, p.version, json_group_array(json_array(d.seq, e.id)) as made
   from events e cross join deliveries d on d.event_seq = e.seq cross join endpoints p on p.seq = d.endpoint_seq
@@ -75,12 +80,13 @@ export function eventStatements(rows: EventRow[]): SQL[] {
 
 /** Rings each courier that a commit has made work for, and hands it that work, which saves it a read. */
 export async function handOver(deps: SenderDeps, rows: EventRow[], committed: D1Result | undefined) {
+  const parts = (committed?.results ?? []) as Part[];
+  if (charactersOf(rows) > MAX_HANDED_CHARACTERS) return ring(deps, parts.map(addressOf));
   const byId = new Map(rows.map((row) => [row.id, row]));
-  const isSmall = rows.reduce((size, { body }) => size + body.length, 0) <= MAX_HANDED_CHARACTERS;
-  const rings = ((committed?.results ?? []) as Part[]).map(({ version, made, ...address }) => {
-    const pairs: [number, string][] = isSmall ? JSON.parse(made) : [];
-    const deliveries = pairs.map(([seq, id]) => ({ seq, event: byId.get(id) as EventRow }));
-    return ring(deps, [address], isSmall ? { handed: { version, deliveries } } : {});
+  const rings = parts.map((part) => {
+    const made: [number, string][] = JSON.parse(part.made);
+    const deliveries = made.map(([seq, id]) => ({ seq, event: byId.get(id) as EventRow }));
+    return ring(deps, [addressOf(part)], { handed: { version: part.version, deliveries } });
   });
   await Promise.all(rings);
 }
@@ -89,10 +95,7 @@ export async function handOver(deps: SenderDeps, rows: EventRow[], committed: D1
 export async function ringForLanded(deps: SenderDeps, rows: EventRow[]) {
   if (rows.length === 0) return;
   const parts = await deps.db.all<Part>(selectParts(sql`e.id in ${listOf(rows.map(({ id }) => id))}`));
-  await ring(
-    deps,
-    parts.map(({ endpoint, shard }) => ({ endpoint, shard })),
-  );
+  await ring(deps, parts.map(addressOf));
 }
 
 export function logPublished({ log }: Pick<Platform, "log">, rows: EventRow[]) {

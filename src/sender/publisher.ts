@@ -3,7 +3,7 @@ import { type ClaimRow, claimStatements, keysInUse } from "../apps/idempotency.t
 import { batch, listOf } from "../platform/db.ts";
 import { describeError } from "../platform/log.ts";
 import type { SenderDeps } from "./deps.ts";
-import { type EventRow, eventStatements, handOver, ringForLanded } from "./outbox.ts";
+import { charactersOf, type EventRow, eventStatements, handOver, ringForLanded } from "./outbox.ts";
 import { events } from "./schema.ts";
 
 const MAX_GROUP_CHARACTERS = 1024 * 1024;
@@ -39,7 +39,7 @@ export class Publisher {
 
   /** Settles only after the commit. */
   publish(publication: Publication): Promise<PublishOutcome> | PublishOutcome {
-    const size = publication.events.reduce((total, { body }) => total + body.length, 0);
+    const size = charactersOf(publication.events);
     if (this.#waitingSize + size > MAX_WAITING_CHARACTERS) return "overloaded";
     this.#waitingSize += size;
     const member = { ...publication, ...Promise.withResolvers<PublishOutcome>(), size };
