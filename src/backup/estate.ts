@@ -1,4 +1,4 @@
-import { type SqlDatabase, sqlInboxStore } from "../sdk/receiver/sql-store.ts";
+import { type SqlDatabase, sqlInboxStore } from "../sdk/receiver/inbox/sql-store.ts";
 import { onD1, type Query, runInObject, type Sql } from "./sql.ts";
 import type { Stores } from "./stores.ts";
 

@@ -1,6 +1,6 @@
 import { and, eq, type SQLWrapper, sql } from "drizzle-orm";
 import { paging, parseCursor, toPage } from "../platform/db/paging.ts";
-import type { CustomerQuery } from "../sdk/contract/customers.ts";
+import type { CustomerQuery } from "../sdk/contract/accounts/customers.ts";
 import { isLatest, presentCustomer, selectCustomers, withSubscription } from "./customers.ts";
 import { customersNamedBy } from "./mentions.ts";
 import type { BillingCall } from "./store/load.ts";

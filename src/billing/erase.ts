@@ -4,7 +4,7 @@ import { forgetAnswersAbout } from "../identity/idempotency.ts";
 import { auditEntries, portalLinks } from "../identity/schema.ts";
 import type { Statement } from "../platform/db/d1.ts";
 import { Problem } from "../platform/http/problem.ts";
-import type { Customer } from "../sdk/contract/customers.ts";
+import type { Customer } from "../sdk/contract/accounts/customers.ts";
 import { ERASED, parts, transfers } from "./bank/schema.ts";
 import { cardCharges, savedCards } from "./cards/schema.ts";
 import { type Command, latestSubscription } from "./core/books.ts";

@@ -3,7 +3,7 @@ import type * as z from "zod";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { found } from "../platform/http/problem.ts";
 import { timestamp } from "../platform/time.ts";
-import type { NewPayment, Payment, PaymentInstructions, PaymentQuery } from "../sdk/contract/payments.ts";
+import type { NewPayment, Payment, PaymentInstructions, PaymentQuery } from "../sdk/contract/books/payments.ts";
 import { howToPay } from "./bank/how-to-pay.ts";
 import { reopenLineOf } from "./bank/matching/record.ts";
 import { settleNow } from "./bank/matching/settle.ts";

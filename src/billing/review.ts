@@ -1,9 +1,9 @@
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { found } from "../platform/http/problem.ts";
-import type { AdminFilters } from "../sdk/contract/invoices.ts";
-import type { Transfer } from "../sdk/contract/payments.ts";
-import type { ApprovalPreview, SlipForReview, SlipQuery } from "../sdk/contract/slips.ts";
+import type { AdminFilters } from "../sdk/contract/books/invoices.ts";
+import type { Transfer } from "../sdk/contract/books/payments.ts";
+import type { ApprovalPreview, SlipForReview, SlipQuery } from "../sdk/contract/books/slips.ts";
 import { settleNow } from "./bank/matching/settle.ts";
 import { findOnStatements, paymentProved, reconsider, refuseRepeat } from "./bank/typed.ts";
 import { printedNumber } from "./core/money/ledger.ts";

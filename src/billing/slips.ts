@@ -5,7 +5,7 @@ import { paging, toPage } from "../platform/db/paging.ts";
 import { found, Problem } from "../platform/http/problem.ts";
 import { sha256 } from "../platform/ids.ts";
 import { timestamp } from "../platform/time.ts";
-import { MAX_SLIP_BYTES, type NewSlip, type Slip, type SlipQuery } from "../sdk/contract/slips.ts";
+import { MAX_SLIP_BYTES, type NewSlip, type Slip, type SlipQuery } from "../sdk/contract/books/slips.ts";
 import { MATCHER, settleNow } from "./bank/matching/settle.ts";
 import { findOnStatements, paymentProved, reconsider } from "./bank/typed.ts";
 import type { Command } from "./core/books.ts";

@@ -1,7 +1,7 @@
 import { and, eq } from "drizzle-orm";
 import { found } from "../platform/http/problem.ts";
 import { timestamp } from "../platform/time.ts";
-import type { NewSubscription, PlanChange, Subscription } from "../sdk/contract/customers.ts";
+import type { NewSubscription, PlanChange, Subscription } from "../sdk/contract/accounts/customers.ts";
 import type { Command } from "./core/books.ts";
 import { isLastWaiting } from "./core/periods/changes.ts";
 import * as commands from "./core/periods/subscriptions.ts";

@@ -1,8 +1,8 @@
 import { and, desc, eq, lt } from "drizzle-orm";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { timestamp } from "../platform/time.ts";
+import type { AccountChange } from "../sdk/contract/accounts/customers.ts";
 import type { Page, PageQuery } from "../sdk/contract/common.ts";
-import type { AccountChange } from "../sdk/contract/customers.ts";
 import { getCustomer } from "./customers.ts";
 import { mentionsOf } from "./mentions.ts";
 import type { BillingCall, CustomerKey } from "./store/load.ts";

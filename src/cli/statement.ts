@@ -1,6 +1,6 @@
 import { DoorbellError } from "../sdk/client/index.ts";
+import type { StatementFields, StatementReport } from "../sdk/contract/books/statements.ts";
 import { formatMoney } from "../sdk/contract/money.ts";
-import type { StatementFields, StatementReport } from "../sdk/contract/statements.ts";
 import { type CommonOptions, findConnection } from "./connection.ts";
 import { Failure, misuse } from "./failure.ts";
 import { readInput } from "./files.ts";

@@ -7,10 +7,10 @@ import { listOf } from "../platform/db/d1.ts";
 import type { AuditEntry } from "../sdk/contract/apps.ts";
 import { Card, Empty, Named, Tabs, Time } from "../ui/components.tsx";
 import { humanize } from "../ui/format.ts";
-import type { View } from "../ui/site.tsx";
+import type { View } from "../ui/site/site.tsx";
 import { pageOf, Table } from "../ui/table.tsx";
 import { adminPage, at } from "./auth.ts";
-import { Actor, addressOf, Changes, describeChange, nameOf } from "./billing/changes.tsx";
+import { Actor, addressOf, Changes, describeChange, nameOf } from "./changes.tsx";
 import type { ConsoleCall } from "./deps.ts";
 
 interface Subject {

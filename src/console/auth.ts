@@ -4,8 +4,8 @@ import { type Intent, may, permit } from "../identity/access.ts";
 import { onceForForm } from "../identity/idempotency.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Allows } from "../ui/components.tsx";
-import { ONCE } from "../ui/form.tsx";
-import { type Door, pagesBehind } from "../ui/site.tsx";
+import { ONCE } from "../ui/forms/form.tsx";
+import { type Door, pagesBehind } from "../ui/site/site.tsx";
 import type { ConsoleCall } from "./deps.ts";
 import type { Visitor } from "./sessions.ts";
 

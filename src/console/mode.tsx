@@ -3,10 +3,10 @@ import { modeOf } from "../billing/store/mode.ts";
 import { apps } from "../identity/schema.ts";
 import { validate } from "../platform/http/problem.ts";
 import { HOUR } from "../platform/time.ts";
+import { AdminFilters } from "../sdk/contract/books/invoices.ts";
 import { Mode } from "../sdk/contract/common.ts";
-import { AdminFilters } from "../sdk/contract/invoices.ts";
 import { Badge } from "../ui/components.tsx";
-import { privateCookie } from "../ui/cookies.ts";
+import { privateCookie } from "../ui/site/cookies.ts";
 import { queryOf } from "../ui/table.tsx";
 import type { ConsoleCall } from "./deps.ts";
 

@@ -1,11 +1,11 @@
 import type { BillingCall } from "../billing/store/load.ts";
 import { listApps } from "../identity/apps.ts";
+import type { Customer } from "../sdk/contract/accounts/customers.ts";
 import { MAX_PAGE_SIZE } from "../sdk/contract/common.ts";
-import type { Customer } from "../sdk/contract/customers.ts";
 import { inGoodStanding } from "../sdk/contract/entitlement.ts";
 import { Currency } from "../sdk/contract/money.ts";
 import { Badge, type Link } from "../ui/components.tsx";
-import { checkbox, type Field, type Fields, moneyField, type Typed } from "../ui/fields.tsx";
+import { checkbox, type Field, type Fields, moneyField, type Typed } from "../ui/forms/fields.tsx";
 import type { Query } from "../ui/table.tsx";
 import { at } from "./auth.ts";
 

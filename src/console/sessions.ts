@@ -7,7 +7,7 @@ import { batch } from "../platform/db/d1.ts";
 import { Problem } from "../platform/http/problem.ts";
 import { newId } from "../platform/ids.ts";
 import { HOUR } from "../platform/time.ts";
-import { privateCookie } from "../ui/cookies.ts";
+import { privateCookie } from "../ui/site/cookies.ts";
 import type { ConsoleDeps } from "./deps.ts";
 import { consoleSessions } from "./schema.ts";
 

@@ -3,7 +3,7 @@ import { batch, insertRows } from "../platform/db/d1.ts";
 import { newId } from "../platform/ids.ts";
 import { type Probe, secondsSince } from "../platform/monitoring/health.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../platform/time.ts";
-import { EmailStatus } from "../sdk/contract/emails.ts";
+import { EmailStatus } from "../sdk/contract/accounts/emails.ts";
 import type { EmailDeps } from "./provider.ts";
 import { type EmailRow, emails } from "./schema.ts";
 

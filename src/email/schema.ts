@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
-import type { EmailStatus } from "../sdk/contract/emails.ts";
+import type { EmailStatus } from "../sdk/contract/accounts/emails.ts";
 
 /** A row is committed with the change that it tells of. Its words are written only when it is about to go. */
 export const emails = sqliteTable(

@@ -5,7 +5,7 @@ import type { Chore } from "../platform/cron.ts";
 import { anyone, routesBehind } from "../platform/http/route.ts";
 import { mountApi } from "../platform/http/serve.ts";
 import { monitoring } from "../platform/monitoring/monitoring.ts";
-import { mountReferenceAndAssets } from "../ui/reference.tsx";
+import { mountReferenceAndAssets } from "../ui/site/reference.tsx";
 import { type EstateEnv, landlordPaywall, opsKey, withBearerSession } from "./auth/guards.ts";
 import { authRoutes } from "./auth/routes.ts";
 import { pruneSessions } from "./auth/sessions.ts";

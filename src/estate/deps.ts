@@ -7,7 +7,7 @@ import type { Platform } from "../platform/platform.ts";
 import { CommaList, Duration, HttpUrl, Secret } from "../platform/settings.ts";
 import type { Client } from "../sdk/client/index.ts";
 import { BillingMode } from "../sdk/contract/estate.ts";
-import { PlanCode } from "../sdk/contract/plans.ts";
+import { PlanCode } from "../sdk/contract/pricing/plans.ts";
 import type { Gate } from "../sdk/gate/index.ts";
 import { type Inbox, type Receiver, type Source, sources } from "../sdk/receiver/index.ts";
 import { createVerifier } from "../sdk/signature/index.ts";

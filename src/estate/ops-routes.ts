@@ -1,6 +1,6 @@
 import { routesBehind } from "../platform/http/route.ts";
+import { BlockedQuery } from "../sdk/contract/accounts/customers.ts";
 import { Page, PageQuery } from "../sdk/contract/common.ts";
-import { BlockedQuery } from "../sdk/contract/customers.ts";
 import {
   Enforcement,
   EnforcementChange,

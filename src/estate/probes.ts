@@ -4,7 +4,7 @@ import { type Probe, secondsSince } from "../platform/monitoring/health.ts";
 import type { Gauge } from "../platform/monitoring/monitoring.ts";
 import { SECOND } from "../platform/time.ts";
 import { BillingStatus } from "../sdk/contract/entitlement.ts";
-import type { Plan } from "../sdk/contract/plans.ts";
+import type { Plan } from "../sdk/contract/pricing/plans.ts";
 import { ask, type Failure } from "../sdk/gate/index.ts";
 import type { EstateDeps } from "./deps.ts";
 import { messages, owners } from "./schema.ts";

@@ -4,7 +4,7 @@ import type * as z from "zod";
 import { found } from "../platform/http/problem.ts";
 import { newId, sha256 } from "../platform/ids.ts";
 import { SECOND, timestamp } from "../platform/time.ts";
-import { NewPortalLink, type PortalLink } from "../sdk/contract/portal.ts";
+import { NewPortalLink, type PortalLink } from "../sdk/contract/accounts/portal.ts";
 import type { AppsDeps, Call } from "./call.ts";
 import { commit } from "./commit.ts";
 import { apps, portalLinks } from "./schema.ts";

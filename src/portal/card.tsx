@@ -3,12 +3,12 @@ import { syncCharge } from "../billing/cards/sync.ts";
 import { found } from "../platform/http/problem.ts";
 import { newId } from "../platform/ids.ts";
 import { SECOND, withDeadline } from "../platform/time.ts";
-import { NewCheckout } from "../sdk/contract/cards.ts";
+import { NewCheckout } from "../sdk/contract/books/cards.ts";
 import { formatMoney } from "../sdk/contract/money.ts";
 import { Button, Card, Notice } from "../ui/components.tsx";
-import { checkbox } from "../ui/fields.tsx";
-import { action } from "../ui/form.tsx";
 import { formatCard } from "../ui/format.ts";
+import { checkbox } from "../ui/forms/fields.tsx";
+import { action } from "../ui/forms/form.tsx";
 import { mayManage, type PortalCall, payingPage, portalPage, theirs } from "./visitor.ts";
 
 const PATIENCE_MS = 8 * SECOND;

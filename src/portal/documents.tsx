@@ -7,12 +7,12 @@ import { statedReason } from "../billing/documents/sheets.ts";
 import { getPayment, listPayments } from "../billing/payments.ts";
 import { listRefunds } from "../billing/refunds.ts";
 import { pdfResponse } from "../platform/http/pdf.ts";
+import type { Payment } from "../sdk/contract/books/payments.ts";
 import type { PageQuery } from "../sdk/contract/common.ts";
-import type { Payment } from "../sdk/contract/payments.ts";
+import { InvoiceTable } from "../ui/account/customer.tsx";
+import { creditNoteName, InvoiceSheet, invoiceName } from "../ui/account/invoice.tsx";
 import { Badge, Button, Card, Empty, Money, Named, Tabs } from "../ui/components.tsx";
-import { InvoiceTable } from "../ui/customer.tsx";
 import { formatDate } from "../ui/format.ts";
-import { creditNoteName, InvoiceSheet, invoiceName } from "../ui/invoice.tsx";
 import { pageOf, Table } from "../ui/table.tsx";
 import { type PortalCall, portalPage, theirs } from "./visitor.ts";
 

@@ -2,10 +2,17 @@ import { listInvoices } from "../billing/documents/invoices.ts";
 import { getPaymentInstructions } from "../billing/payments.ts";
 import { getPosition } from "../billing/position/position.ts";
 import { uploadSlip } from "../billing/slips.ts";
-import { MAX_SLIP_FORM_BYTES } from "../sdk/contract/slips.ts";
+import { MAX_SLIP_FORM_BYTES } from "../sdk/contract/books/slips.ts";
+import {
+  CreditLead,
+  InvoiceTable,
+  PayingSteps,
+  PositionBanner,
+  StatusBadge,
+  slipForm,
+} from "../ui/account/customer.tsx";
 import { Card } from "../ui/components.tsx";
-import { CreditLead, InvoiceTable, PayingSteps, PositionBanner, StatusBadge, slipForm } from "../ui/customer.tsx";
-import { action } from "../ui/form.tsx";
+import { action } from "../ui/forms/form.tsx";
 import { pageOf } from "../ui/table.tsx";
 import { cardPanel } from "./card.tsx";
 import { mayManage, payingPage } from "./visitor.ts";

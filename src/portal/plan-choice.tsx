@@ -4,14 +4,22 @@ import { effectOf } from "../billing/reports/effect.ts";
 import type { BillingCall } from "../billing/store/load.ts";
 import { changePlan, subscribe } from "../billing/subscriptions.ts";
 import { found } from "../platform/http/problem.ts";
-import { type Items, PlanChange, type Subscription } from "../sdk/contract/customers.ts";
-import { plansOpenTo } from "../sdk/contract/open-plans.ts";
-import type { Plan } from "../sdk/contract/plans.ts";
-import { action } from "../ui/form.tsx";
+import { type Items, PlanChange, type Subscription } from "../sdk/contract/accounts/customers.ts";
+import { plansOpenTo } from "../sdk/contract/pricing/open-plans.ts";
+import type { Plan } from "../sdk/contract/pricing/plans.ts";
+import {
+  addOnFields,
+  changeFrom,
+  codesHeldBy,
+  countField,
+  liveOf,
+  renewsWith,
+  withAddOns,
+} from "../ui/account/items.ts";
+import { effectOfChoice, whenItStarts } from "../ui/account/plan-choice.tsx";
+import { describeItems, holdingOf, priceOf } from "../ui/account/prices.ts";
 import { formatDate, humanize } from "../ui/format.ts";
-import { addOnFields, changeFrom, codesHeldBy, countField, liveOf, renewsWith, withAddOns } from "../ui/items.ts";
-import { effectOfChoice, whenItStarts } from "../ui/plan-choice.tsx";
-import { describeItems, holdingOf, priceOf } from "../ui/prices.ts";
+import { action } from "../ui/forms/form.tsx";
 import { type PortalCall, portalPage } from "./visitor.ts";
 
 export const backToPlan = (call: PortalCall) => ({ href: call.at("plan"), label: "Plan" });

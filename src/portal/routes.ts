@@ -4,7 +4,7 @@ import { appKey } from "../identity/guards.ts";
 import { createPortalLink, revokePortalLink, revokePortalLinks } from "../identity/links.ts";
 import { found } from "../platform/http/problem.ts";
 import { routesBehind } from "../platform/http/route.ts";
-import { LinkRevocation, NewPortalLink, PortalLink, RevokedLinks } from "../sdk/contract/portal.ts";
+import { LinkRevocation, NewPortalLink, PortalLink, RevokedLinks } from "../sdk/contract/accounts/portal.ts";
 import type { PortalDeps } from "./visitor.ts";
 
 const own = routesBehind(appKey<PortalDeps>(), "Portal");

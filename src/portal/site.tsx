@@ -1,13 +1,13 @@
 import { Hono } from "hono";
 import { updateCustomer } from "../billing/customers.ts";
 import { createVault } from "../identity/vault.ts";
-import { CustomerChanges } from "../sdk/contract/customers.ts";
+import { CustomerChanges } from "../sdk/contract/accounts/customers.ts";
+import { detailFields } from "../ui/account/customer.tsx";
 import { Notice } from "../ui/components.tsx";
-import { detailFields } from "../ui/customer.tsx";
-import { action } from "../ui/form.tsx";
+import { action } from "../ui/forms/form.tsx";
 import { Icon } from "../ui/icons.tsx";
-import type { Frame, NavLink } from "../ui/layout.tsx";
-import { createSite, pagesBehind } from "../ui/site.tsx";
+import type { Frame, NavLink } from "../ui/site/layout.tsx";
+import { createSite, pagesBehind } from "../ui/site/site.tsx";
 import { cardPages } from "./card.tsx";
 import { documentPages } from "./documents.tsx";
 import { overviewPage } from "./overview.tsx";

@@ -9,10 +9,10 @@ import type { PortalLinkRow } from "../identity/schema.ts";
 import { found, Problem } from "../platform/http/problem.ts";
 import { HttpUrl } from "../platform/settings.ts";
 import { HOUR } from "../platform/time.ts";
-import type { Customer } from "../sdk/contract/customers.ts";
-import { privateCookie } from "../ui/cookies.ts";
-import { ONCE } from "../ui/form.tsx";
-import { pagesBehind } from "../ui/site.tsx";
+import type { Customer } from "../sdk/contract/accounts/customers.ts";
+import { ONCE } from "../ui/forms/form.tsx";
+import { privateCookie } from "../ui/site/cookies.ts";
+import { pagesBehind } from "../ui/site/site.tsx";
 import type { WebhookDeps } from "../webhooks/deps.ts";
 
 /** After this, the link has to be opened again. It bounds what a shared computer remembers. */

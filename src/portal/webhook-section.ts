@@ -1,5 +1,5 @@
-import type { NavLink } from "../ui/layout.tsx";
-import type { PageRoute } from "../ui/site.tsx";
+import type { NavLink } from "../ui/site/layout.tsx";
+import type { PageRoute } from "../ui/site/site.tsx";
 import { customersPages } from "../webhook-pages/pages.ts";
 import { mountSection, type PagesCall, TABS } from "../webhook-pages/section.tsx";
 import { openWebhooks } from "../webhooks/guard.ts";

@@ -6,7 +6,7 @@ import { getApp } from "../identity/apps.ts";
 import type { Call } from "../identity/call.ts";
 import type { AppRow } from "../identity/schema.ts";
 import { Problem } from "../platform/http/problem.ts";
-import type { Erasure } from "../sdk/contract/privacy.ts";
+import type { Erasure } from "../sdk/contract/accounts/privacy.ts";
 import type { WebhookDeps } from "../webhooks/deps.ts";
 import { countUndelivered, eraseWebhooks } from "../webhooks/erase.ts";
 import { openWebhooks } from "../webhooks/guard.ts";

@@ -1,7 +1,7 @@
 import { adminKey, appKey } from "../identity/guards.ts";
 import { routesBehind } from "../platform/http/route.ts";
-import { Customer } from "../sdk/contract/customers.ts";
-import { Erasure } from "../sdk/contract/privacy.ts";
+import { Customer } from "../sdk/contract/accounts/customers.ts";
+import { Erasure } from "../sdk/contract/accounts/privacy.ts";
 import { eraseCustomer, type PrivacyDeps } from "./erase.ts";
 import { exportCustomer } from "./export.ts";
 

@@ -1,7 +1,7 @@
 import type { Attempt, Delivery } from "../sdk/contract/endpoints.ts";
 import { Badge, Button, Card, Facts, Named, Notice, Time } from "../ui/components.tsx";
-import { action, Post } from "../ui/form.tsx";
 import { formatNumber, plural } from "../ui/format.ts";
+import { action, Post } from "../ui/forms/form.tsx";
 import { Icon } from "../ui/icons.tsx";
 import { getDelivery, listDeliveries } from "../webhooks/delivery/deliveries.ts";
 import { succeeded } from "../webhooks/delivery/ladder.ts";

@@ -9,7 +9,7 @@ import {
   numberField,
   readPairs,
   type Typed,
-} from "../ui/fields.tsx";
+} from "../ui/forms/fields.tsx";
 import type { PagesCall } from "./section.tsx";
 
 export const SCHEMES = {

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { DAY } from "../platform/time.ts";
 import { type Endpoint, EndpointChanges, NewEndpoint, Recovery, SecretRotation } from "../sdk/contract/endpoints.ts";
-import { checkbox, type Fields, overlapField, type Typed, timeField } from "../ui/fields.tsx";
-import { action, type Outcome } from "../ui/form.tsx";
 import { formatTime, plural } from "../ui/format.ts";
-import type { View } from "../ui/site.tsx";
+import { checkbox, type Fields, overlapField, type Typed, timeField } from "../ui/forms/fields.tsx";
+import { action, type Outcome } from "../ui/forms/form.tsx";
+import type { View } from "../ui/site/site.tsx";
 import type { Query } from "../ui/table.tsx";
 import { recoverEndpoint, sendTestEvent } from "../webhooks/delivery/resend.ts";
 import {

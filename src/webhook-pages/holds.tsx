@@ -1,7 +1,7 @@
 import type { Delivery, Endpoint } from "../sdk/contract/endpoints.ts";
 import { Notice, Time } from "../ui/components.tsx";
-import type { Outcome } from "../ui/form.tsx";
 import { plural } from "../ui/format.ts";
+import type { Outcome } from "../ui/forms/form.tsx";
 import { type PagesCall, within } from "./section.tsx";
 
 // Whatever keeps a delivery from being sent, and the way out of each.

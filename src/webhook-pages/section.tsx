@@ -2,8 +2,8 @@ import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import { onceForForm } from "../identity/idempotency.ts";
 import { type Link, Tabs } from "../ui/components.tsx";
-import { ONCE } from "../ui/form.tsx";
-import { type PageRoute, pagesBehind, type View } from "../ui/site.tsx";
+import { ONCE } from "../ui/forms/form.tsx";
+import { type PageRoute, pagesBehind, type View } from "../ui/site/site.tsx";
 import type { WebhookCall } from "../webhooks/deps.ts";
 
 // The console and the portal each mount these pages. With `owner`, the operations see only that customer's part.

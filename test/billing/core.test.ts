@@ -12,7 +12,7 @@ import { cancel, changePlan, subscribe, undoCancel, undoChange } from "../../src
 import { BillingSettings, termsOf } from "../../src/billing/settings.ts";
 import { Problem } from "../../src/platform/http/problem.ts";
 import { DAY, HOUR } from "../../src/platform/time.ts";
-import { BILLING_EVENTS } from "../../src/sdk/contract/billing-events.ts";
+import { BILLING_EVENTS } from "../../src/sdk/contract/accounts/billing-events.ts";
 
 // What holds of the core at any hour and with slips. model.test.ts judges the amounts.
 

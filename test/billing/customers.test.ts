@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BILLING_EVENTS } from "../../src/sdk/contract/billing-events.ts";
+import { BILLING_EVENTS } from "../../src/sdk/contract/accounts/billing-events.ts";
 import { admin, caller, newApp, ok, refusal } from "../harness/api.ts";
 import { configure } from "../harness/env.ts";
 import { BILLING_URL } from "../harness/network.ts";

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { MAX_SLIP_BYTES, MAX_SLIP_FORM_BYTES } from "../../src/sdk/contract/slips.ts";
+import { MAX_SLIP_BYTES, MAX_SLIP_FORM_BYTES } from "../../src/sdk/contract/books/slips.ts";
 import { slipForm } from "../billing/shop.ts";
 import { newApp, ok, refusal } from "../harness/api.ts";
 import { configure } from "../harness/env.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { EXPORTS } from "../../src/sdk/contract/reports.ts";
+import { EXPORTS } from "../../src/sdk/contract/books/reports.ts";
 import { correct, enrol, openShop, pluck, transfer } from "../billing/shop.ts";
 import { signedIn } from "../console/tab.ts";
 import { admin, newApp, ok } from "../harness/api.ts";

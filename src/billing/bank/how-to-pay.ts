@@ -1,6 +1,6 @@
 import { eq } from "drizzle-orm";
 import { found } from "../../platform/http/problem.ts";
-import type { HowToPay } from "../../sdk/contract/payments.ts";
+import type { HowToPay } from "../../sdk/contract/books/payments.ts";
 import type { BillingDeps } from "../deps.ts";
 import type { Rules } from "../settings.ts";
 import { customers } from "../store/schema.ts";

@@ -2,7 +2,7 @@ import { and, eq, inArray, sql } from "drizzle-orm";
 import { listOf } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found } from "../../platform/http/problem.ts";
-import type { BankTransfer, TransferQuery } from "../../sdk/contract/statements.ts";
+import type { BankTransfer, TransferQuery } from "../../sdk/contract/books/statements.ts";
 import { LIVE } from "../core/books.ts";
 import type { BillingCall } from "../store/load.ts";
 import { gatherEvidence } from "./matching/evidence.ts";

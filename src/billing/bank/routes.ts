@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { adminKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { Page } from "../../sdk/contract/common.ts";
 import {
   BankTransfer,
   StatementProgress,
   StatementReport,
   TransferMatch,
   TransferQuery,
-} from "../../sdk/contract/statements.ts";
+} from "../../sdk/contract/books/statements.ts";
+import { Page } from "../../sdk/contract/common.ts";
 import type { BillingDeps } from "../deps.ts";
 import { ignoreTransfer, matchTransfer, unmatchTransfer } from "./decisions.ts";
 import { MAX_STATEMENT_BYTES } from "./formats/read.ts";

@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { BankTransfer, TransferPart, WaitReason } from "../../sdk/contract/statements.ts";
+import type { BankTransfer, TransferPart, WaitReason } from "../../sdk/contract/books/statements.ts";
 import { flag, identity, json } from "../store/schema.ts";
 import type { Layout } from "./formats/types.ts";
 

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { batchByName, type Statement } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
-import type { Transfer } from "../../sdk/contract/payments.ts";
+import type { Transfer } from "../../sdk/contract/books/payments.ts";
 import { type Books, scopeOf } from "../core/books.ts";
 import { dateAt } from "../core/calendar.ts";
 import { foldReference } from "../core/money/references.ts";

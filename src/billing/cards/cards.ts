@@ -6,15 +6,15 @@ import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { newId } from "../../platform/ids.ts";
 import { MINUTE, timestamp } from "../../platform/time.ts";
+import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import {
   type CardCharge,
   type CardOnFile,
   type Checkout,
   type NewCheckout,
   SavedCard,
-} from "../../sdk/contract/cards.ts";
+} from "../../sdk/contract/books/cards.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
-import type { Customer } from "../../sdk/contract/customers.ts";
 import { sum } from "../core/arithmetic.ts";
 import { getCustomer } from "../customers.ts";
 import { execute } from "../store/execute.ts";

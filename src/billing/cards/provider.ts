@@ -1,4 +1,4 @@
-import type { SavedCard } from "../../sdk/contract/cards.ts";
+import type { SavedCard } from "../../sdk/contract/books/cards.ts";
 
 /** A saved card, with the provider's ids for it and for its holder. */
 export type Card = SavedCard & { id: string; holder_id: string };

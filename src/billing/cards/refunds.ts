@@ -1,7 +1,7 @@
 import { eq } from "drizzle-orm";
 import type * as z from "zod";
 import { Problem } from "../../platform/http/problem.ts";
-import type { CardRefund } from "../../sdk/contract/cards.ts";
+import type { CardRefund } from "../../sdk/contract/books/cards.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { sum } from "../core/arithmetic.ts";
 import { invalidField } from "../core/books.ts";

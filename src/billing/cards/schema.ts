@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { CardCharge } from "../../sdk/contract/cards.ts";
+import type { CardCharge } from "../../sdk/contract/books/cards.ts";
 import { customers, flag, identity, json, owner } from "../store/schema.ts";
 import type { Card } from "./provider.ts";
 

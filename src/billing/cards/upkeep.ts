@@ -4,9 +4,9 @@ import { readCheckpoint, setCheckpoint } from "../../platform/db/checkpoints.ts"
 import { listOf } from "../../platform/db/d1.ts";
 import { checkpointAge, type Probe, secondsSince } from "../../platform/monitoring/health.ts";
 import { HOUR, MINUTE, SECOND } from "../../platform/time.ts";
+import { createReceiver } from "../../sdk/receiver/accept/receiver.ts";
+import { sources } from "../../sdk/receiver/accept/sources.ts";
 import { type Arrival, readJson } from "../../sdk/receiver/events.ts";
-import { createReceiver } from "../../sdk/receiver/receiver.ts";
-import { sources } from "../../sdk/receiver/sources.ts";
 import type { BillingDeps } from "../deps.ts";
 import { CARDS_HELD } from "../store/floors.ts";
 import { ring } from "./rows.ts";

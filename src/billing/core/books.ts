@@ -1,6 +1,6 @@
 import type { AppRow } from "../../identity/schema.ts";
 import { found, invalidRequest, Problem } from "../../platform/http/problem.ts";
-import type { BillingEventData, BillingEventType } from "../../sdk/contract/billing-events.ts";
+import type { BillingEventData, BillingEventType } from "../../sdk/contract/accounts/billing-events.ts";
 import type { MrrChange } from "../reports/schema.ts";
 import type { Rules, Terms } from "../settings.ts";
 import type { CreditNoteRow, InvoiceRow, NewMovement, PaymentRow, RefundRow, Share } from "../store/ledger-schema.ts";

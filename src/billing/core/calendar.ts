@@ -1,4 +1,4 @@
-import { type Interval, MONTHS_IN } from "../../sdk/contract/plans.ts";
+import { type Interval, MONTHS_IN } from "../../sdk/contract/pricing/plans.ts";
 
 // A date is `YYYY-MM-DD` in the billing time zone, so dates compare as text. An instant is milliseconds since 1970.
 

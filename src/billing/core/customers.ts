@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { Problem } from "../../platform/http/problem.ts";
 import { DAY, timestamp } from "../../platform/time.ts";
-import type { CustomerChanges, NewCustomer } from "../../sdk/contract/customers.ts";
+import type { CustomerChanges, NewCustomer } from "../../sdk/contract/accounts/customers.ts";
 import type { CouponRow } from "../pricing/schema.ts";
 import { advance } from "./advance.ts";
 import { type Account, type Command, emit, emptyAccount, invalidField } from "./books.ts";

@@ -1,4 +1,4 @@
-import type { BillingEventType } from "../../sdk/contract/billing-events.ts";
+import type { BillingEventType } from "../../sdk/contract/accounts/billing-events.ts";
 import { type BillingStatus, inGoodStanding } from "../../sdk/contract/entitlement.ts";
 import { type Books, emit, latestSubscription, today } from "./books.ts";
 import { addDays, startOf } from "./calendar.ts";

@@ -1,8 +1,8 @@
 import { and, eq, type SQL } from "drizzle-orm";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found } from "../../platform/http/problem.ts";
+import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
-import type { AdminFilters } from "../../sdk/contract/invoices.ts";
 import { creditNotes, invoices } from "../store/ledger-schema.ts";
 import { filtered } from "../store/lists.ts";
 import { type BillingCall, visibleTo } from "../store/load.ts";

@@ -2,7 +2,7 @@ import { and, eq, inArray, type SQL, sql } from "drizzle-orm";
 import type * as z from "zod";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found } from "../../platform/http/problem.ts";
-import type { AdminFilters, DueDateChange, InvoiceQuery, NewCreditNote } from "../../sdk/contract/invoices.ts";
+import type { AdminFilters, DueDateChange, InvoiceQuery, NewCreditNote } from "../../sdk/contract/books/invoices.ts";
 import type { Command } from "../core/books.ts";
 import * as commands from "../core/money/corrections.ts";
 import { reissue } from "../core/money/reissue.ts";

@@ -1,5 +1,5 @@
 import { timestamp } from "../../platform/time.ts";
-import type { CreditNote, Invoice } from "../../sdk/contract/invoices.ts";
+import type { CreditNote, Invoice } from "../../sdk/contract/books/invoices.ts";
 import { type Numbered, printedNumber, taxOf } from "../core/money/ledger.ts";
 import type { CreditNoteRow, InvoiceRow, Share } from "../store/ledger-schema.ts";
 

@@ -1,6 +1,6 @@
-import type { CreditNote, Invoice, Party } from "../../sdk/contract/invoices.ts";
+import type { CreditNote, Invoice, Party } from "../../sdk/contract/books/invoices.ts";
+import { formatReference, type HowToPay, type Payment } from "../../sdk/contract/books/payments.ts";
 import { formatMoney, formatUnitPrice } from "../../sdk/contract/money.ts";
-import { formatReference, type HowToPay, type Payment } from "../../sdk/contract/payments.ts";
 import { sum } from "../core/arithmetic.ts";
 import { addDays } from "../core/calendar.ts";
 import type { Section, Sheet } from "./pdf/sheet.ts";

@@ -1,4 +1,4 @@
-import type { Invoice, InvoiceLine } from "../../sdk/contract/invoices.ts";
+import type { Invoice, InvoiceLine } from "../../sdk/contract/books/invoices.ts";
 import { percentOf, share, sum } from "../core/arithmetic.ts";
 
 export interface TaxRate {

@@ -1,5 +1,5 @@
 import type { NewEmail } from "../../email/queue.ts";
-import type { BillingEventData, BillingEventType } from "../../sdk/contract/billing-events.ts";
+import type { BillingEventData, BillingEventType } from "../../sdk/contract/accounts/billing-events.ts";
 import { type Books, today } from "../core/books.ts";
 import { addDays } from "../core/calendar.ts";
 

@@ -1,6 +1,6 @@
 import type { Block } from "../../email/letter.ts";
+import { formatReference, type HowToPay } from "../../sdk/contract/books/payments.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
-import { formatReference, type HowToPay } from "../../sdk/contract/payments.ts";
 import type { ChargeRow } from "../cards/schema.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { type Books, liveSubscription, openBooks, today } from "../core/books.ts";

@@ -1,5 +1,5 @@
 import { timestamp } from "../../platform/time.ts";
-import type { Position } from "../../sdk/contract/position.ts";
+import type { Position } from "../../sdk/contract/accounts/position.ts";
 import { advance } from "../core/advance.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { type Books, liveSubscription, openBooks, today } from "../core/books.ts";

@@ -2,8 +2,8 @@ import { and, desc, eq, inArray, like, ne, or, type SQL, sql } from "drizzle-orm
 import { apps } from "../../identity/schema.ts";
 import { found } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
-import type { Position, PositionFacts } from "../../sdk/contract/position.ts";
-import { describePosition } from "../../sdk/contract/position-words.ts";
+import type { Position, PositionFacts } from "../../sdk/contract/accounts/position.ts";
+import { describePosition } from "../../sdk/contract/accounts/position-words.ts";
 import { cardProgress } from "../cards/cards.ts";
 import { openBooks } from "../core/books.ts";
 import { payments } from "../store/ledger-schema.ts";

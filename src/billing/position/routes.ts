@@ -1,9 +1,9 @@
 import { appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { NewSubscription } from "../../sdk/contract/customers.ts";
-import { Invoice } from "../../sdk/contract/invoices.ts";
-import { Effect } from "../../sdk/contract/ledger.ts";
-import { Position } from "../../sdk/contract/position.ts";
+import { NewSubscription } from "../../sdk/contract/accounts/customers.ts";
+import { Position } from "../../sdk/contract/accounts/position.ts";
+import { Invoice } from "../../sdk/contract/books/invoices.ts";
+import { Effect } from "../../sdk/contract/books/ledger.ts";
 import type { BillingDeps } from "../deps.ts";
 import { getInvoiceToPay } from "../documents/invoices.ts";
 import { effectOf } from "../reports/effect.ts";

@@ -1,6 +1,6 @@
 import { found } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
-import type { NewCharge, NewInvoice, NextInvoice, WaitingCharge } from "../../sdk/contract/charges.ts";
+import type { NewCharge, NewInvoice, NextInvoice, WaitingCharge } from "../../sdk/contract/books/charges.ts";
 import { type Account, type Books, openBooks } from "../core/books.ts";
 import * as commands from "../core/money/charges.ts";
 import { taxOf } from "../core/money/ledger.ts";

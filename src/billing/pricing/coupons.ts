@@ -8,7 +8,7 @@ import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
-import type { Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/coupons.ts";
+import type { Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/pricing/coupons.ts";
 import { LIVE } from "../core/books.ts";
 import { type CouponRow, coupons, couponUses } from "./schema.ts";
 

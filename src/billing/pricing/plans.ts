@@ -15,7 +15,7 @@ import {
   type NewPlan,
   type Plan,
   type PlanChanges,
-} from "../../sdk/contract/plans.ts";
+} from "../../sdk/contract/pricing/plans.ts";
 import { invalidField } from "../core/books.ts";
 import { type PlanRow, plans } from "../store/schema.ts";
 

@@ -1,8 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import { batchByName } from "../../platform/db/d1.ts";
 import { parseCursor } from "../../platform/db/paging.ts";
-import { MOVEMENT_SIGNS, type MovementKind } from "../../sdk/contract/ledger.ts";
-import type { AgedDebt, AgedDebtQuery } from "../../sdk/contract/reports.ts";
+import { MOVEMENT_SIGNS, type MovementKind } from "../../sdk/contract/books/ledger.ts";
+import type { AgedDebt, AgedDebtQuery } from "../../sdk/contract/books/reports.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { addDays } from "../core/calendar.ts";
 import type { BillingCall } from "../store/load.ts";

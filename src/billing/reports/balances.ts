@@ -1,8 +1,8 @@
 import { and, eq, lte, sql } from "drizzle-orm";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { timestamp } from "../../platform/time.ts";
+import { type Balance, type BalanceQuery, MOVEMENT_SIGNS, type Movement } from "../../sdk/contract/books/ledger.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
-import { type Balance, type BalanceQuery, MOVEMENT_SIGNS, type Movement } from "../../sdk/contract/ledger.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { dateAt } from "../core/calendar.ts";
 import { getCustomer } from "../customers.ts";

@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { MOVEMENT_SIGNS } from "../../sdk/contract/ledger.ts";
+import { MOVEMENT_SIGNS } from "../../sdk/contract/books/ledger.ts";
 import { addDays } from "../core/calendar.ts";
 import { invoices, movements } from "../store/ledger-schema.ts";
 import { customers } from "../store/schema.ts";

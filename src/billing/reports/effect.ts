@@ -1,4 +1,4 @@
-import { Effect } from "../../sdk/contract/ledger.ts";
+import { Effect } from "../../sdk/contract/books/ledger.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { type Books, latestSubscription } from "../core/books.ts";
 import { charged, printedNumber } from "../core/money/ledger.ts";

@@ -1,8 +1,8 @@
 import { and, eq, inArray, type SQL, sql } from "drizzle-orm";
+import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
+import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
+import type { DateRange } from "../../sdk/contract/books/reports.ts";
 import type { Page } from "../../sdk/contract/common.ts";
-import type { AdminFilters } from "../../sdk/contract/invoices.ts";
-import type { MovementKind } from "../../sdk/contract/ledger.ts";
-import type { DateRange } from "../../sdk/contract/reports.ts";
 import { creditNotes, invoices, movements, payments, refunds } from "../store/ledger-schema.ts";
 import { filtered } from "../store/lists.ts";
 import type { BillingCall } from "../store/load.ts";

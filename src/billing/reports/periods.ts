@@ -1,5 +1,5 @@
 import { type Column, type SQL, sql } from "drizzle-orm";
-import type { Report, ReportInterval, ReportQuery } from "../../sdk/contract/reports.ts";
+import type { Report, ReportInterval, ReportQuery } from "../../sdk/contract/books/reports.ts";
 import { invalidField } from "../core/books.ts";
 import { addDays, earliest, latest } from "../core/calendar.ts";
 import type { BillingCall } from "../store/load.ts";

@@ -1,5 +1,5 @@
 import { and, between, eq, inArray, isNotNull, sql } from "drizzle-orm";
-import type { MovementKind } from "../../sdk/contract/ledger.ts";
+import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
 import {
   type CashRow,
   type MrrRow,
@@ -8,7 +8,7 @@ import {
   TaxCategory,
   type TaxRow,
   type TrialRow,
-} from "../../sdk/contract/reports.ts";
+} from "../../sdk/contract/books/reports.ts";
 import { sum, sumOf } from "../core/arithmetic.ts";
 import { invoices } from "../store/ledger-schema.ts";
 import type { BillingCall } from "../store/load.ts";

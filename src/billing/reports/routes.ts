@@ -10,7 +10,7 @@ import {
   ReportQuery,
   TaxReport,
   TrialReport,
-} from "../../sdk/contract/reports.ts";
+} from "../../sdk/contract/books/reports.ts";
 import type { BillingDeps } from "../deps.ts";
 import { getAgedDebt } from "./aged-debt.ts";
 import { REPORT_FILES, type ReportFile, statementCsv } from "./files/catalogue.ts";

@@ -1,9 +1,9 @@
 import { and, type Column, eq, sql } from "drizzle-orm";
 import { apps } from "../../identity/schema.ts";
 import { found } from "../../platform/http/problem.ts";
+import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
+import type { DateRange } from "../../sdk/contract/books/reports.ts";
 import type { Mode } from "../../sdk/contract/common.ts";
-import type { AdminFilters } from "../../sdk/contract/invoices.ts";
-import type { DateRange } from "../../sdk/contract/reports.ts";
 import { invalidField } from "../core/books.ts";
 import { dateAt, latest } from "../core/calendar.ts";
 import type { BillingCall } from "../store/load.ts";

@@ -3,7 +3,7 @@ import { batch, failedOnlyIf, insertRows, onlyIf } from "../../platform/db/d1.ts
 import { checkpoints } from "../../platform/db/schema.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { SECOND } from "../../platform/time.ts";
-import type { MovementKind } from "../../sdk/contract/ledger.ts";
+import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
 import type { BillingDeps } from "../deps.ts";
 import { invoices, movements } from "../store/ledger-schema.ts";
 import { respan } from "./debt-spans.ts";

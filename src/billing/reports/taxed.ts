@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
-import type { MovementKind } from "../../sdk/contract/ledger.ts";
-import type { TaxCategory } from "../../sdk/contract/reports.ts";
+import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
+import type { TaxCategory } from "../../sdk/contract/books/reports.ts";
 import { taxOf } from "../core/money/ledger.ts";
 import { creditedRates, type TaxRate, taxRatesOf } from "../documents/tax-rates.ts";
 import { type InvoiceRow, invoices } from "../store/ledger-schema.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { adminKey, appKey } from "../../identity/guards.ts";
 import { anyone, routesBehind } from "../../platform/http/route.ts";
-import { CardCharge, CardOnFile, CardRefund, Checkout, NewCheckout } from "../../sdk/contract/cards.ts";
+import { CardCharge, CardOnFile, CardRefund, Checkout, NewCheckout } from "../../sdk/contract/books/cards.ts";
+import { Refund } from "../../sdk/contract/books/payments.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
-import { Refund } from "../../sdk/contract/payments.ts";
 import { getCard, listCardCharges, openCheckout, removeCard } from "../cards/cards.ts";
 import { refundToCard } from "../cards/refunds.ts";
 import { receiveCardWebhook } from "../cards/upkeep.ts";

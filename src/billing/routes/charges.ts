@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { NewCharge, NewInvoice, NextInvoice, WaitingCharge } from "../../sdk/contract/charges.ts";
+import { NewCharge, NewInvoice, NextInvoice, WaitingCharge } from "../../sdk/contract/books/charges.ts";
+import { Invoice } from "../../sdk/contract/books/invoices.ts";
 import { Page } from "../../sdk/contract/common.ts";
-import { Invoice } from "../../sdk/contract/invoices.ts";
 import type { BillingDeps } from "../deps.ts";
 import { addCharge, getNextInvoice, issueOneOff, listCharges, removeCharge } from "../pricing/charges.ts";
 

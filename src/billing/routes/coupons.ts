@@ -1,7 +1,7 @@
 import { adminKey, anyKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
-import { Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/coupons.ts";
+import { Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/pricing/coupons.ts";
 import { createCoupon, getCoupon, listCoupons, updateCoupon } from "../pricing/coupons.ts";
 
 const admin = routesBehind(adminKey(), "Coupons");

@@ -1,7 +1,7 @@
 import { anyKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
+import { AdminFilters, CreditNote } from "../../sdk/contract/books/invoices.ts";
 import { ModePage, PageQuery } from "../../sdk/contract/common.ts";
-import { AdminFilters, CreditNote } from "../../sdk/contract/invoices.ts";
 import type { BillingDeps } from "../deps.ts";
 import { getCreditNote, listCreditNotes } from "../documents/credit-notes.ts";
 import { sayingMode } from "../store/mode.ts";

@@ -1,8 +1,6 @@
 import { getApp } from "../../identity/apps.ts";
 import { adminKey, anyKey, appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { AppClock } from "../../sdk/contract/apps.ts";
-import { ModePage, Page, PageQuery } from "../../sdk/contract/common.ts";
 import {
   AccountChange,
   BlockedQuery,
@@ -12,9 +10,11 @@ import {
   CustomerQuery,
   NewCustomer,
   TemporaryAccess,
-} from "../../sdk/contract/customers.ts";
+} from "../../sdk/contract/accounts/customers.ts";
+import { AppClock } from "../../sdk/contract/apps.ts";
+import { Balance, BalanceQuery, Movement } from "../../sdk/contract/books/ledger.ts";
+import { ModePage, Page, PageQuery } from "../../sdk/contract/common.ts";
 import { Entitlement } from "../../sdk/contract/entitlement.ts";
-import { Balance, BalanceQuery, Movement } from "../../sdk/contract/ledger.ts";
 import { moveAppClock } from "../app-clock.ts";
 import { listCustomers } from "../customer-list.ts";
 import { createCustomer, endAccess, getCustomer, grantAccess, moveClock, updateCustomer } from "../customers.ts";

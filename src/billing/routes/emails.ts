@@ -1,7 +1,7 @@
 import { appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
+import { EmailRecord } from "../../sdk/contract/accounts/emails.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
-import { EmailRecord } from "../../sdk/contract/emails.ts";
 import type { BillingDeps } from "../deps.ts";
 import { listCustomerEmails } from "../notices/read.ts";
 

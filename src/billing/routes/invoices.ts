@@ -1,7 +1,6 @@
 import { adminKey, anyKey, appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { ModePage, Page } from "../../sdk/contract/common.ts";
-import { WithReason } from "../../sdk/contract/customers.ts";
+import { WithReason } from "../../sdk/contract/accounts/customers.ts";
 import {
   AdminFilters,
   BillingSummary,
@@ -9,7 +8,8 @@ import {
   Invoice,
   InvoiceQuery,
   NewCreditNote,
-} from "../../sdk/contract/invoices.ts";
+} from "../../sdk/contract/books/invoices.ts";
+import { ModePage, Page } from "../../sdk/contract/common.ts";
 import { getCustomer } from "../customers.ts";
 import type { BillingDeps } from "../deps.ts";
 import {

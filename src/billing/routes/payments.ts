@@ -1,8 +1,8 @@
 import { adminKey, anyKey, appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
+import { WithReason } from "../../sdk/contract/accounts/customers.ts";
+import { NewPayment, Payment, PaymentInstructions, PaymentQuery } from "../../sdk/contract/books/payments.ts";
 import { ModePage, Page, PageQuery } from "../../sdk/contract/common.ts";
-import { WithReason } from "../../sdk/contract/customers.ts";
-import { NewPayment, Payment, PaymentInstructions, PaymentQuery } from "../../sdk/contract/payments.ts";
 import { getCustomer } from "../customers.ts";
 import type { BillingDeps } from "../deps.ts";
 import {

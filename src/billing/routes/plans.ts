@@ -1,7 +1,7 @@
 import { adminKey, anyKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
-import { AddOn, AddOnChanges, NewAddOn, NewPlan, Plan, PlanChanges } from "../../sdk/contract/plans.ts";
+import { AddOn, AddOnChanges, NewAddOn, NewPlan, Plan, PlanChanges } from "../../sdk/contract/pricing/plans.ts";
 import {
   createAddOn,
   createPlan,

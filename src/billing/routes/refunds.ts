@@ -1,9 +1,9 @@
 import { adminKey, anyKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
+import { WithReason } from "../../sdk/contract/accounts/customers.ts";
+import { AdminFilters } from "../../sdk/contract/books/invoices.ts";
+import { NewRefund, Refund } from "../../sdk/contract/books/payments.ts";
 import { ModePage, PageQuery } from "../../sdk/contract/common.ts";
-import { WithReason } from "../../sdk/contract/customers.ts";
-import { AdminFilters } from "../../sdk/contract/invoices.ts";
-import { NewRefund, Refund } from "../../sdk/contract/payments.ts";
 import type { BillingDeps } from "../deps.ts";
 import { getRefund, listRefunds, recordRefund, reverseRefund } from "../refunds.ts";
 import { sayingMode } from "../store/mode.ts";

@@ -1,9 +1,8 @@
 import { adminKey, anyKey, appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { ModePage, Page } from "../../sdk/contract/common.ts";
-import { WithReason } from "../../sdk/contract/customers.ts";
-import { AdminFilters } from "../../sdk/contract/invoices.ts";
-import { Transfer } from "../../sdk/contract/payments.ts";
+import { WithReason } from "../../sdk/contract/accounts/customers.ts";
+import { AdminFilters } from "../../sdk/contract/books/invoices.ts";
+import { Transfer } from "../../sdk/contract/books/payments.ts";
 import {
   ApprovalPreview,
   MAX_SLIP_FORM_BYTES,
@@ -11,7 +10,8 @@ import {
   Slip,
   SlipForReview,
   SlipQuery,
-} from "../../sdk/contract/slips.ts";
+} from "../../sdk/contract/books/slips.ts";
+import { ModePage, Page } from "../../sdk/contract/common.ts";
 import type { BillingDeps } from "../deps.ts";
 import { approveSlip, getSlip, listSlips, previewApproval, rejectSlip } from "../review.ts";
 import { getSlipFile, listCustomerSlips, uploadSlip } from "../slips.ts";

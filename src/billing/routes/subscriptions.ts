@@ -1,8 +1,14 @@
 import { appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { CouponChoice } from "../../sdk/contract/coupons.ts";
-import { Cancellation, NewSubscription, PlanChange, Subscription, TrialChange } from "../../sdk/contract/customers.ts";
-import { Effect } from "../../sdk/contract/ledger.ts";
+import {
+  Cancellation,
+  NewSubscription,
+  PlanChange,
+  Subscription,
+  TrialChange,
+} from "../../sdk/contract/accounts/customers.ts";
+import { Effect } from "../../sdk/contract/books/ledger.ts";
+import { CouponChoice } from "../../sdk/contract/pricing/coupons.ts";
 import type { BillingDeps } from "../deps.ts";
 import { effectOf } from "../reports/effect.ts";
 import {

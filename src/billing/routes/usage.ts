@@ -9,7 +9,7 @@ import {
   UsageRecorded,
   UsageRecordKey,
   UsageRecordQuery,
-} from "../../sdk/contract/usage.ts";
+} from "../../sdk/contract/pricing/usage.ts";
 import type { BillingDeps } from "../deps.ts";
 import { recordUsage, recordUsageBatch } from "../usage/record.ts";
 import { getUsage, listUsageRecords, withdrawUsage } from "../usage/usage.ts";

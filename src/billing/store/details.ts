@@ -1,5 +1,5 @@
 import { changesTo } from "../../identity/changes.ts";
-import type { Items } from "../../sdk/contract/customers.ts";
+import type { Items } from "../../sdk/contract/accounts/customers.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { type Account, type Books, latestSubscription } from "../core/books.ts";

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { check, index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { Invoice, InvoiceLine, Party } from "../../sdk/contract/invoices.ts";
-import type { MovementKind } from "../../sdk/contract/ledger.ts";
+import type { Invoice, InvoiceLine, Party } from "../../sdk/contract/books/invoices.ts";
+import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
 import type { Terms } from "../settings.ts";
 import { flag, identity, json, owner } from "./schema.ts";
 

@@ -1,5 +1,5 @@
 import { and, type Column, eq, sql } from "drizzle-orm";
-import type { AdminFilters } from "../../sdk/contract/invoices.ts";
+import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { BillingCall } from "./load.ts";
 import { inMode } from "./mode.ts";
 

@@ -1,7 +1,7 @@
 import { eq, type SQLWrapper, sql } from "drizzle-orm";
 import { apps } from "../../identity/schema.ts";
+import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { Mode } from "../../sdk/contract/common.ts";
-import type { AdminFilters } from "../../sdk/contract/invoices.ts";
 import { invalidField } from "../core/books.ts";
 import type { BillingCall } from "./load.ts";
 import { customers } from "./schema.ts";

@@ -1,12 +1,12 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import { apps } from "../../identity/schema.ts";
-import type { Discount } from "../../sdk/contract/coupons.ts";
-import type { Items } from "../../sdk/contract/customers.ts";
+import type { Items } from "../../sdk/contract/accounts/customers.ts";
+import type { InvoiceLine } from "../../sdk/contract/books/invoices.ts";
+import type { Slip } from "../../sdk/contract/books/slips.ts";
 import type { BillingStatus } from "../../sdk/contract/entitlement.ts";
-import type { InvoiceLine } from "../../sdk/contract/invoices.ts";
-import type { Interval, Meter, Pricing, Tier } from "../../sdk/contract/plans.ts";
-import type { Slip } from "../../sdk/contract/slips.ts";
+import type { Discount } from "../../sdk/contract/pricing/coupons.ts";
+import type { Interval, Meter, Pricing, Tier } from "../../sdk/contract/pricing/plans.ts";
 import type { FieldChange } from "../../sdk/contract/trail.ts";
 import type { Terms } from "../settings.ts";
 

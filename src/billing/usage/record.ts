@@ -4,7 +4,7 @@ import { batch, listOf } from "../../platform/db/d1.ts";
 import { found, invalidRequest } from "../../platform/http/problem.ts";
 import { DAY, MINUTE, timestamp } from "../../platform/time.ts";
 import { MAX_AMOUNT } from "../../sdk/contract/money.ts";
-import type { NewUsage, UsageRecorded } from "../../sdk/contract/usage.ts";
+import type { NewUsage, UsageRecorded } from "../../sdk/contract/pricing/usage.ts";
 import { dateAt } from "../core/calendar.ts";
 import { capsOf, gaugeOf, openUsagePeriod } from "../core/pricing/metering.ts";
 import type { BillingDeps } from "../deps.ts";

@@ -1,5 +1,5 @@
 import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { Meter } from "../../sdk/contract/plans.ts";
+import type { Meter } from "../../sdk/contract/pricing/plans.ts";
 import { flag, identity, json, owner } from "../store/schema.ts";
 
 /** A meter in one period: its terms, and how much of its use has been priced. */

@@ -1,7 +1,7 @@
 import { and, eq, gt, sql } from "drizzle-orm";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
-import type { Usage, UsageRecord, UsageRecordKey, UsageRecordQuery } from "../../sdk/contract/usage.ts";
+import type { Usage, UsageRecord, UsageRecordKey, UsageRecordQuery } from "../../sdk/contract/pricing/usage.ts";
 import type { Books, Command } from "../core/books.ts";
 import { capIn, costOf, daysIn, openUsagePeriod, used } from "../core/pricing/metering.ts";
 import { execute, readBooks } from "../store/execute.ts";

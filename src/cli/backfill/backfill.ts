@@ -2,7 +2,7 @@ import { DoorbellError, paginate } from "../../sdk/client/index.ts";
 import type { Page } from "../../sdk/contract/common.ts";
 import type { Owner } from "../../sdk/contract/estate.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
-import type { Plan } from "../../sdk/contract/plans.ts";
+import type { Plan } from "../../sdk/contract/pricing/plans.ts";
 import { pageQuery } from "../api.ts";
 import { type CommonOptions, type Connection, findConnection } from "../connection.ts";
 import { asFailure, EXIT, Failure, misuse } from "../failure.ts";

@@ -1,6 +1,6 @@
 import { paginate } from "../../sdk/client/index.ts";
-import type { Customer } from "../../sdk/contract/customers.ts";
-import type { Invoice } from "../../sdk/contract/invoices.ts";
+import type { Customer } from "../../sdk/contract/accounts/customers.ts";
+import type { Invoice } from "../../sdk/contract/books/invoices.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import type { Newcomer } from "./check.ts";
 import { CORRECTION, type Difference, type Run, retrying } from "./run.ts";

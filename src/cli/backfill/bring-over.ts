@@ -1,5 +1,5 @@
 import { DoorbellError, paginate } from "../../sdk/client/index.ts";
-import type { Customer } from "../../sdk/contract/customers.ts";
+import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import { bringBalance } from "./balance.ts";
 import { type Newcomer, today } from "./check.ts";
 import { type Difference, type Run, retrying } from "./run.ts";

@@ -1,7 +1,7 @@
+import { NewCustomer } from "../../sdk/contract/accounts/customers.ts";
 import { ExternalRef } from "../../sdk/contract/common.ts";
-import { NewCustomer } from "../../sdk/contract/customers.ts";
 import { MAX_AMOUNT } from "../../sdk/contract/money.ts";
-import type { Plan } from "../../sdk/contract/plans.ts";
+import type { Plan } from "../../sdk/contract/pricing/plans.ts";
 import type { DecimalMark } from "../../tables/amounts.ts";
 import type { DateOrder } from "../../tables/dates.ts";
 import { DAY_MS } from "../wait.ts";

@@ -1,6 +1,6 @@
 import { type Client, DoorbellError } from "../../sdk/client/index.ts";
-import type { Customer, Subscription } from "../../sdk/contract/customers.ts";
-import type { Invoice } from "../../sdk/contract/invoices.ts";
+import type { Customer, Subscription } from "../../sdk/contract/accounts/customers.ts";
+import type { Invoice } from "../../sdk/contract/books/invoices.ts";
 import { shiftDate } from "./cells.ts";
 import { type Newcomer, today } from "./check.ts";
 import { CORRECTION, type Difference, type Run, retrying } from "./run.ts";

@@ -1,6 +1,6 @@
+import { formatReference } from "../../sdk/contract/books/payments.ts";
 import type { Explanation, InboxEvent, Message } from "../../sdk/contract/estate.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
-import { formatReference } from "../../sdk/contract/payments.ts";
 import { createSigner, generateSecret } from "../../sdk/signature/index.ts";
 import { reach } from "../api.ts";
 import { Failure } from "../failure.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type * as z from "zod";
 import { createClient } from "../../sdk/client/index.ts";
-import type { NewPlan } from "../../sdk/contract/plans.ts";
+import type { NewPlan } from "../../sdk/contract/pricing/plans.ts";
 import { generateSecret } from "../../sdk/signature/index.ts";
 import { readState, writeState } from "../files.ts";
 import { ensureEndpoint, issueEstateKey, newKey } from "../wiring.ts";

@@ -6,11 +6,11 @@ import { countWaitingThrough, listTransfers } from "../../billing/bank/queue.ts"
 import { scopeFor } from "../../billing/bank/scope.ts";
 import { LIVE } from "../../billing/core/books.ts";
 import { validate } from "../../platform/http/problem.ts";
+import { type BankTransfer, TransferQuery, TransferStatus, WAIT_REASONS } from "../../sdk/contract/books/statements.ts";
 import { CalendarDate } from "../../sdk/contract/common.ts";
-import { type BankTransfer, TransferQuery, TransferStatus, WAIT_REASONS } from "../../sdk/contract/statements.ts";
 import { Button, Card, Empty, Money, Named, Notice, Tabs } from "../../ui/components.tsx";
-import { action, Post } from "../../ui/form.tsx";
 import { formatDate, humanize, plural } from "../../ui/format.ts";
+import { action, Post } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
 import { describeReading, inScope, toQueue } from "./parts.tsx";

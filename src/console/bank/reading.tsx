@@ -1,5 +1,5 @@
 import type { Field as Column, Columns, CsvPreview, StatementOptions } from "../../billing/bank/formats/types.ts";
-import type { Fields, Typed } from "../../ui/fields.tsx";
+import type { Fields, Typed } from "../../ui/forms/fields.tsx";
 import { Table } from "../../ui/table.tsx";
 
 // The fields with which a person says how a file is to be read.

@@ -1,4 +1,4 @@
-import type { StatementReport } from "../../sdk/contract/statements.ts";
+import type { StatementReport } from "../../sdk/contract/books/statements.ts";
 import { Facts, Money, Named, Notice } from "../../ui/components.tsx";
 import { formatDate, formatNumber, humanize, plural } from "../../ui/format.ts";
 import { Table } from "../../ui/table.tsx";

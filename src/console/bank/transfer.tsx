@@ -6,18 +6,23 @@ import { reversePayment } from "../../billing/payments.ts";
 import { effectBetween, effectOf, finesRemoved } from "../../billing/reports/effect.ts";
 import { rehearse } from "../../billing/store/execute.ts";
 import { validate } from "../../platform/http/problem.ts";
-import { CustomerQuery } from "../../sdk/contract/customers.ts";
+import { CustomerQuery } from "../../sdk/contract/accounts/customers.ts";
+import {
+  type BankTransfer,
+  type Suggestion,
+  TransferMatch,
+  WAIT_REASONS,
+} from "../../sdk/contract/books/statements.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
-import { type BankTransfer, type Suggestion, TransferMatch, WAIT_REASONS } from "../../sdk/contract/statements.ts";
+import { EffectFacts } from "../../ui/account/effect.tsx";
 import { Badge, Button, Card, Facts, Money, Named, Notice, Search } from "../../ui/components.tsx";
-import { EffectFacts } from "../../ui/effect.tsx";
-import { checkbox, type Fields, moneyField } from "../../ui/fields.tsx";
-import { action, Post } from "../../ui/form.tsx";
 import { formatDate } from "../../ui/format.ts";
+import { checkbox, type Fields, moneyField } from "../../ui/forms/fields.tsx";
+import { action, Post } from "../../ui/forms/form.tsx";
 import { Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
-import { accountAction } from "../billing/effect.tsx";
 import type { ConsoleCall } from "../deps.ts";
+import { accountAction } from "../effect.tsx";
 import { toQueue } from "./parts.tsx";
 
 const nameOf = ({ amount, currency, received_on }: BankTransfer) =>

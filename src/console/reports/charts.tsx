@@ -1,6 +1,6 @@
 import type { Period } from "../../billing/reports/periods.ts";
+import type { MrrRow, ReportInterval, TaxRow } from "../../sdk/contract/books/reports.ts";
 import { toMajor } from "../../sdk/contract/money.ts";
-import type { MrrRow, ReportInterval, TaxRow } from "../../sdk/contract/reports.ts";
 import { Chart, type Point } from "../../ui/chart.tsx";
 import { Card } from "../../ui/components.tsx";
 import { humanize } from "../../ui/format.ts";

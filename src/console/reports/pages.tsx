@@ -1,7 +1,7 @@
 import { EXPORT_FILES } from "../../billing/reports/files/exports.ts";
 import { boundsOf } from "../../billing/reports/scope.ts";
 import { validate } from "../../platform/http/problem.ts";
-import { DateRange, EXPORTS, ScopeQuery } from "../../sdk/contract/reports.ts";
+import { DateRange, EXPORTS, ScopeQuery } from "../../sdk/contract/books/reports.ts";
 import { Button, Card, Named } from "../../ui/components.tsx";
 import { humanize } from "../../ui/format.ts";
 import { Table } from "../../ui/table.tsx";

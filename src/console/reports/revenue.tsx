@@ -2,7 +2,7 @@ import type { Child } from "hono/jsx";
 import { type Period, periodAround, periodsOf } from "../../billing/reports/periods.ts";
 import { getCash, getMrr, getTax, getTrials } from "../../billing/reports/revenue.ts";
 import { validate } from "../../platform/http/problem.ts";
-import { MRR_MOVEMENTS, type Report, ReportInterval, ReportQuery } from "../../sdk/contract/reports.ts";
+import { MRR_MOVEMENTS, type Report, ReportInterval, ReportQuery } from "../../sdk/contract/books/reports.ts";
 import { Card } from "../../ui/components.tsx";
 import { formatNumber, humanize } from "../../ui/format.ts";
 import { type Query, Table } from "../../ui/table.tsx";

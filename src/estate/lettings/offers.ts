@@ -2,7 +2,7 @@ import { and, eq, inArray, isNull, sql } from "drizzle-orm";
 import * as z from "zod";
 import { batch, failedOnlyIf, listOf, onlyIf, violates } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
-import { isolate } from "../../sdk/contract/position-words.ts";
+import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { hasEmail, inPunycode, spellingsOf, UserEmail } from "../auth/email.ts";
 import { takeTurn } from "../auth/limits.ts";
 import { landlordOf, tenantOf, type UserCall } from "../auth/sessions.ts";

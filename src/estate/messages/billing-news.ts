@@ -1,5 +1,5 @@
-import type { Position } from "../../sdk/contract/position.ts";
-import { describePosition, describeReview } from "../../sdk/contract/position-words.ts";
+import type { Position } from "../../sdk/contract/accounts/position.ts";
+import { describePosition, describeReview } from "../../sdk/contract/accounts/position-words.ts";
 
 interface News {
   /** What happened. It must stay true however late the event comes, so it says nothing of how things stand. */

@@ -1,10 +1,10 @@
 import type * as z from "zod";
 import { Problem } from "../../platform/http/problem.ts";
 import { Badge, Button, Card, Facts } from "../../ui/components.tsx";
-import type { Field } from "../../ui/fields.tsx";
-import { action, Post } from "../../ui/form.tsx";
 import { humanize } from "../../ui/format.ts";
-import { afterSignIn } from "../../ui/site.tsx";
+import type { Field } from "../../ui/forms/fields.tsx";
+import { action, Post } from "../../ui/forms/form.tsx";
+import { afterSignIn } from "../../ui/site/site.tsx";
 import type { Query } from "../../ui/table.tsx";
 import {
   type Client,

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { Problem } from "../../platform/http/problem.ts";
-import { privateCookie } from "../../ui/cookies.ts";
-import { type Door, pagesBehind } from "../../ui/site.tsx";
+import { privateCookie } from "../../ui/site/cookies.ts";
+import { type Door, pagesBehind } from "../../ui/site/site.tsx";
 import type { SignedIn } from "../auth/accounts.ts";
 import { landlordPaywall, paused } from "../auth/guards.ts";
 import { findSession, type Session, type UserCall } from "../auth/sessions.ts";

@@ -1,5 +1,4 @@
-import { MAX_SLIP_FORM_BYTES } from "../../sdk/contract/slips.ts";
-import { Button, Card, Facts } from "../../ui/components.tsx";
+import { MAX_SLIP_FORM_BYTES } from "../../sdk/contract/books/slips.ts";
 import {
   beforeCancelling,
   CreditLead,
@@ -9,11 +8,12 @@ import {
   periodFacts,
   StatusBadge,
   slipForm,
-} from "../../ui/customer.tsx";
-import { action, Post } from "../../ui/form.tsx";
+} from "../../ui/account/customer.tsx";
+import { InvoiceSheet, invoiceName } from "../../ui/account/invoice.tsx";
+import { holdings } from "../../ui/account/plan-choice.tsx";
+import { Button, Card, Facts } from "../../ui/components.tsx";
 import { formatDate } from "../../ui/format.ts";
-import { InvoiceSheet, invoiceName } from "../../ui/invoice.tsx";
-import { holdings } from "../../ui/plan-choice.tsx";
+import { action, Post } from "../../ui/forms/form.tsx";
 import { pageOf } from "../../ui/table.tsx";
 import { type Choices, getChoices, isByProperty } from "../subscription/choices.ts";
 import {

@@ -1,8 +1,8 @@
 import { eq } from "drizzle-orm";
 import { Button, Card, Empty, Facts, Named, Notice } from "../../ui/components.tsx";
-import type { Field } from "../../ui/fields.tsx";
-import { action } from "../../ui/form.tsx";
 import { formatDate } from "../../ui/format.ts";
+import type { Field } from "../../ui/forms/fields.tsx";
+import { action } from "../../ui/forms/form.tsx";
 import { pageOf, type Query, Table } from "../../ui/table.tsx";
 import type { UserCall } from "../auth/sessions.ts";
 import {

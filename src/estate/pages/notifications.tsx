@@ -1,5 +1,5 @@
 import { Badge, Card, Empty, Time, type Tone } from "../../ui/components.tsx";
-import { action, Post } from "../../ui/form.tsx";
+import { action, Post } from "../../ui/forms/form.tsx";
 import { Icon, type IconName } from "../../ui/icons.tsx";
 import { Pager, pageOf } from "../../ui/table.tsx";
 import {

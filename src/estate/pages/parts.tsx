@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { Problem } from "../../platform/http/problem.ts";
 import { Badge, Notice, Tabs } from "../../ui/components.tsx";
-import type { Action } from "../../ui/form.tsx";
+import type { Action } from "../../ui/forms/form.tsx";
 import type { UserCall } from "../auth/sessions.ts";
 import { hasEnded, type Lease } from "../lettings/leases.ts";
 

@@ -1,11 +1,11 @@
-import type { Plan } from "../../sdk/contract/plans.ts";
+import type { Plan } from "../../sdk/contract/pricing/plans.ts";
+import { countField, liveOf, renewsWith } from "../../ui/account/items.ts";
+import { effectOfChoice, PlanPrice, whenItStarts } from "../../ui/account/plan-choice.tsx";
+import { holdingOf, priceOf } from "../../ui/account/prices.ts";
 import { Button, Card, Named } from "../../ui/components.tsx";
-import type { Typed } from "../../ui/fields.tsx";
-import { action, UNSEEN } from "../../ui/form.tsx";
 import { plural } from "../../ui/format.ts";
-import { countField, liveOf, renewsWith } from "../../ui/items.ts";
-import { effectOfChoice, PlanPrice, whenItStarts } from "../../ui/plan-choice.tsx";
-import { holdingOf, priceOf } from "../../ui/prices.ts";
+import type { Typed } from "../../ui/forms/fields.tsx";
+import { action, UNSEEN } from "../../ui/forms/form.tsx";
 import type { UserCall } from "../auth/sessions.ts";
 import {
   type Choices,

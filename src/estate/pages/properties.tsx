@@ -1,6 +1,6 @@
 import { Badge, Button, Card, Empty, Named, Time } from "../../ui/components.tsx";
-import type { Fields } from "../../ui/fields.tsx";
-import { action } from "../../ui/form.tsx";
+import type { Fields } from "../../ui/forms/fields.tsx";
+import { action } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
 import {
   archiveProperty,

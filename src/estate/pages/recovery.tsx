@@ -1,5 +1,5 @@
 import { Notice } from "../../ui/components.tsx";
-import { action } from "../../ui/form.tsx";
+import { action } from "../../ui/forms/form.tsx";
 import { clientOf } from "../auth/accounts.ts";
 import { deadLink, openLink } from "../auth/links.ts";
 import {

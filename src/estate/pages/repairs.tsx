@@ -1,8 +1,8 @@
-import { isolate } from "../../sdk/contract/position-words.ts";
+import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { Badge, Button, Card, Empty, Facts, Filter, Named, Time } from "../../ui/components.tsx";
-import type { Field } from "../../ui/fields.tsx";
-import { action, parsePlainly } from "../../ui/form.tsx";
 import { humanize } from "../../ui/format.ts";
+import type { Field } from "../../ui/forms/fields.tsx";
+import { action, parsePlainly } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
 import { type Lease, leaseLink } from "../lettings/leases.ts";
 import {

@@ -1,9 +1,9 @@
 import type { Context } from "hono";
 import { Problem } from "../../platform/http/problem.ts";
+import { PositionBanner } from "../../ui/account/customer.tsx";
 import { Badge } from "../../ui/components.tsx";
-import { PositionBanner } from "../../ui/customer.tsx";
-import type { Frame, NavLink } from "../../ui/layout.tsx";
-import { createSite } from "../../ui/site.tsx";
+import type { Frame, NavLink } from "../../ui/site/layout.tsx";
+import { createSite } from "../../ui/site/site.tsx";
 import type { Session } from "../auth/sessions.ts";
 import type { EstateDeps } from "../deps.ts";
 import { countUnread } from "../messages/notifications.ts";

@@ -1,7 +1,7 @@
 import type { Client, RequestOptions } from "../../sdk/client/index.ts";
-import type { Customer } from "../../sdk/contract/customers.ts";
-import { plansOpenTo } from "../../sdk/contract/open-plans.ts";
-import type { Plan } from "../../sdk/contract/plans.ts";
+import type { Customer } from "../../sdk/contract/accounts/customers.ts";
+import { plansOpenTo } from "../../sdk/contract/pricing/open-plans.ts";
+import type { Plan } from "../../sdk/contract/pricing/plans.ts";
 import type { EstateSettings } from "../deps.ts";
 
 /** The plans that the settings name, `DEFAULT_PLAN` first. */

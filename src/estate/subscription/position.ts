@@ -1,8 +1,8 @@
 import { SECOND } from "../../platform/time.ts";
 import { type Client, DoorbellError } from "../../sdk/client/index.ts";
+import type { Position, PositionNotice } from "../../sdk/contract/accounts/position.ts";
+import { describePosition } from "../../sdk/contract/accounts/position-words.ts";
 import type { BillingMode } from "../../sdk/contract/estate.ts";
-import type { Position, PositionNotice } from "../../sdk/contract/position.ts";
-import { describePosition } from "../../sdk/contract/position-words.ts";
 import type { EstateDeps } from "../deps.ts";
 import { withAppSwitch } from "./enforcement.ts";
 

@@ -1,12 +1,12 @@
 import { routesBehind } from "../../platform/http/route.ts";
+import { Cancellation, Subscription } from "../../sdk/contract/accounts/customers.ts";
+import { Position } from "../../sdk/contract/accounts/position.ts";
+import { Invoice, InvoiceQuery } from "../../sdk/contract/books/invoices.ts";
+import { Effect } from "../../sdk/contract/books/ledger.ts";
+import { PaymentInstructions } from "../../sdk/contract/books/payments.ts";
+import { MAX_SLIP_FORM_BYTES, NewSlip, Slip } from "../../sdk/contract/books/slips.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
-import { Cancellation, Subscription } from "../../sdk/contract/customers.ts";
-import { Invoice, InvoiceQuery } from "../../sdk/contract/invoices.ts";
-import { Effect } from "../../sdk/contract/ledger.ts";
-import { PaymentInstructions } from "../../sdk/contract/payments.ts";
-import { Plan } from "../../sdk/contract/plans.ts";
-import { Position } from "../../sdk/contract/position.ts";
-import { MAX_SLIP_FORM_BYTES, NewSlip, Slip } from "../../sdk/contract/slips.ts";
+import { Plan } from "../../sdk/contract/pricing/plans.ts";
 import { asLandlord, signedIn } from "../auth/guards.ts";
 import { changePlan, PlanChoice, previewChoice, subscribe } from "./choices.ts";
 import {

@@ -1,7 +1,7 @@
 import { inArray } from "drizzle-orm";
 import { listOf } from "../../platform/db/d1.ts";
 import { timestamp } from "../../platform/time.ts";
-import type { BlockedQuery } from "../../sdk/contract/customers.ts";
+import type { BlockedQuery } from "../../sdk/contract/accounts/customers.ts";
 import type { WouldBlockReport } from "../../sdk/contract/estate.ts";
 import type { EstateDeps } from "../deps.ts";
 import { owners } from "../schema.ts";

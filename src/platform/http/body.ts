@@ -1,4 +1,4 @@
-import { readCapped } from "../../sdk/receiver/body.ts";
+import { readCapped } from "../../sdk/receiver/accept/body.ts";
 import { withDeadline } from "../time.ts";
 import { childTexts } from "./json-text.ts";
 import { Problem } from "./problem.ts";

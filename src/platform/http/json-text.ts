@@ -1,4 +1,4 @@
-import { memberOf, splitJson } from "../../sdk/receiver/json-text.ts";
+import { memberOf, splitJson } from "../../sdk/receiver/accept/json-text.ts";
 import { Problem } from "./problem.ts";
 
 /** Deeper than any real document, and shallow enough for every recursive reader downstream. */

@@ -9,8 +9,8 @@ import {
   type Offered,
   type Outcome,
 } from "./events.ts";
-import { createInbox, type Inbox, type InboxOptions } from "./inbox.ts";
-import { type SqlDatabase, type SqlRecord, sqlInboxStore } from "./sql-store.ts";
+import { createInbox, type Inbox, type InboxOptions } from "./inbox/inbox.ts";
+import { type SqlDatabase, type SqlRecord, sqlInboxStore } from "./inbox/sql-store.ts";
 
 /** One shard of one source. The runtime lets no answer out before its writes are durable. */
 const databaseOf = (storage: DurableObjectStorage): SqlDatabase => ({

@@ -1,5 +1,5 @@
 import { type ExpressRequest, type ExpressResponse, type Next, sendResponse, urlOf } from "../express.ts";
-import type { Receiver } from "./receiver.ts";
+import type { Receiver } from "./accept/receiver.ts";
 
 interface WebhookRequest extends ExpressRequest {
   params: object;

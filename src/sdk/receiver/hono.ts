@@ -1,5 +1,5 @@
 import type { Context, Env, Handler } from "hono";
-import type { Receiver } from "./receiver.ts";
+import type { Receiver } from "./accept/receiver.ts";
 
 /**
  * For `app.post("/webhooks/:source", webhooks(receiver))`. Nothing before it may read the body. On Workers, pass a

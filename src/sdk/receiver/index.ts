@@ -1,3 +1,6 @@
+export { createReceiver, type Receiver, type ReceiverOptions } from "./accept/receiver.ts";
+export type { Identity, SignedRequest, Source } from "./accept/source.ts";
+export { sources } from "./accept/sources.ts";
 export type {
   Arrival,
   EventKey,
@@ -12,10 +15,7 @@ export type {
   Progress,
 } from "./events.ts";
 export { CursorError } from "./events.ts";
-export type { Handler, Handlers, PageHandler, ReceivedEvent } from "./handlers.ts";
-export { createInbox, type Inbox, type InboxOptions } from "./inbox.ts";
-export { memoryInboxStore } from "./memory.ts";
-export { createReceiver, type Receiver, type ReceiverOptions } from "./receiver.ts";
-export type { Identity, SignedRequest, Source } from "./source.ts";
-export { sources } from "./sources.ts";
-export type { Change, InboxStore, Leased, Upcoming } from "./store.ts";
+export type { Handler, Handlers, PageHandler, ReceivedEvent } from "./inbox/handlers.ts";
+export { createInbox, type Inbox, type InboxOptions } from "./inbox/inbox.ts";
+export { memoryInboxStore } from "./inbox/memory.ts";
+export type { Change, InboxStore, Leased, Upcoming } from "./inbox/store.ts";

@@ -1,6 +1,6 @@
 import { DatabaseSync } from "node:sqlite";
-import { sqlInboxStore } from "./sql-store.ts";
-import type { InboxStore } from "./store.ts";
+import { sqlInboxStore } from "./inbox/sql-store.ts";
+import type { InboxStore } from "./inbox/store.ts";
 
 /** `synchronous = full` puts each commit on the disk before its 200. */
 const SET_UP = `

@@ -2,7 +2,7 @@ import { eq, sql } from "drizzle-orm";
 import { commit } from "../../../identity/commit.ts";
 import { insertRows } from "../../../platform/db/d1.ts";
 import { newId, sha256 } from "../../../platform/ids.ts";
-import type { StatementProgress, StatementReport } from "../../../sdk/contract/statements.ts";
+import type { StatementProgress, StatementReport } from "../../../sdk/contract/books/statements.ts";
 import { foldReference } from "../../core/money/references.ts";
 import type { BillingCall } from "../../store/load.ts";
 import { readStatement } from "../formats/read.ts";

@@ -1,7 +1,7 @@
 import { and, eq, inArray } from "drizzle-orm";
 import { listOf } from "../../../platform/db/d1.ts";
+import type { StatementReport } from "../../../sdk/contract/books/statements.ts";
 import { formatMoney } from "../../../sdk/contract/money.ts";
-import type { StatementReport } from "../../../sdk/contract/statements.ts";
 import { sum } from "../../core/arithmetic.ts";
 import { addDays, byDate } from "../../core/calendar.ts";
 import type { BillingDeps } from "../../deps.ts";

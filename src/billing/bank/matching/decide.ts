@@ -1,4 +1,4 @@
-import type { TransferPart, WaitReason } from "../../../sdk/contract/statements.ts";
+import type { TransferPart, WaitReason } from "../../../sdk/contract/books/statements.ts";
 import { dateAt } from "../../core/calendar.ts";
 import { foldReference, MAX_DAYS_BEFORE_CUSTOMER } from "../../core/money/references.ts";
 import { nearlyQuotedIn, quotedIn } from "../reference.ts";

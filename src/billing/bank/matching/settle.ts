@@ -1,7 +1,7 @@
 import { inArray, lte, type SQL, sql } from "drizzle-orm";
 import { batch, listOf, violates } from "../../../platform/db/d1.ts";
 import { SECOND } from "../../../platform/time.ts";
-import type { WaitReason } from "../../../sdk/contract/statements.ts";
+import type { WaitReason } from "../../../sdk/contract/books/statements.ts";
 import { run } from "../../core/advance.ts";
 import type { Books, Command } from "../../core/books.ts";
 import { startOf } from "../../core/calendar.ts";

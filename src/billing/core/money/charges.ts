@@ -1,5 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import { MAX_CHARGES, type NewCharge, type NewInvoice, type NewLine } from "../../../sdk/contract/charges.ts";
+import { MAX_CHARGES, type NewCharge, type NewInvoice, type NewLine } from "../../../sdk/contract/books/charges.ts";
 import { formatMoney, MAX_AMOUNT } from "../../../sdk/contract/money.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import type { WaitingLine } from "../../store/schema.ts";

@@ -1,5 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import type { Transfer } from "../../../sdk/contract/payments.ts";
+import type { Transfer } from "../../../sdk/contract/books/payments.ts";
 import type { PaymentRow } from "../../store/ledger-schema.ts";
 import { type Books, byId, type Command, emit, fixCurrency, freeCurrency, newRow, today } from "../books.ts";
 import { withdrawResumption } from "../periods/changes.ts";

@@ -1,6 +1,6 @@
 import { Problem } from "../../../platform/http/problem.ts";
+import type { RefundDetails } from "../../../sdk/contract/books/payments.ts";
 import { formatMoney } from "../../../sdk/contract/money.ts";
-import type { RefundDetails } from "../../../sdk/contract/payments.ts";
 import type { PaymentRow, RefundRow } from "../../store/ledger-schema.ts";
 import { sumOf } from "../arithmetic.ts";
 import { type Books, byId, type Command, emit, fixCurrency, newRow, today } from "../books.ts";

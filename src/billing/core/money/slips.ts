@@ -1,5 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import type { Transfer } from "../../../sdk/contract/payments.ts";
+import type { Transfer } from "../../../sdk/contract/books/payments.ts";
 import type { CustomerRow, SlipRow } from "../../store/schema.ts";
 import { type Books, byId, type Command, emit, fixCurrency, freeCurrency, newRow, scopeOf } from "../books.ts";
 import { dateAt } from "../calendar.ts";

@@ -1,5 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import type { Items, PlanChange } from "../../../sdk/contract/customers.ts";
+import type { Items, PlanChange } from "../../../sdk/contract/accounts/customers.ts";
 import type { LastChange, SubscriptionRow } from "../../store/schema.ts";
 import { type Books, liveSubscription, putOnNextInvoice, today } from "../books.ts";
 import { earliest, nextOnDay } from "../calendar.ts";

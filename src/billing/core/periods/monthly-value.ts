@@ -1,4 +1,4 @@
-import { MONTHS_IN } from "../../../sdk/contract/plans.ts";
+import { MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { MrrChange } from "../../reports/schema.ts";
 import { share } from "../arithmetic.ts";
 import { type Account, type Books, liveSubscription, today } from "../books.ts";

@@ -1,5 +1,5 @@
-import type { Discount } from "../../../sdk/contract/coupons.ts";
-import type { InvoiceLine } from "../../../sdk/contract/invoices.ts";
+import type { InvoiceLine } from "../../../sdk/contract/books/invoices.ts";
+import type { Discount } from "../../../sdk/contract/pricing/coupons.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import type { Period, Rate, SubscriptionRow } from "../../store/schema.ts";
 import { sum } from "../arithmetic.ts";

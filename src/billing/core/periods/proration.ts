@@ -1,5 +1,5 @@
-import type { Items } from "../../../sdk/contract/customers.ts";
-import { MONTHS_IN } from "../../../sdk/contract/plans.ts";
+import type { Items } from "../../../sdk/contract/accounts/customers.ts";
+import { MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { GivenBack, InvoiceRow } from "../../store/ledger-schema.ts";
 import type { LastChange, Period, Rate, SubscriptionRow } from "../../store/schema.ts";
 import { percentOf, share, sum, sumOf } from "../arithmetic.ts";

@@ -1,6 +1,6 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import type { NewSubscription, PlanChange } from "../../../sdk/contract/customers.ts";
-import { MONTHS_IN } from "../../../sdk/contract/plans.ts";
+import type { NewSubscription, PlanChange } from "../../../sdk/contract/accounts/customers.ts";
+import { MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { CouponRow } from "../../pricing/schema.ts";
 import type { Period, SubscriptionRow } from "../../store/schema.ts";
 import {

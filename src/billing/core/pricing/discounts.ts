@@ -1,5 +1,5 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import type { Discount } from "../../../sdk/contract/coupons.ts";
+import type { Discount } from "../../../sdk/contract/pricing/coupons.ts";
 import type { CouponRow } from "../../pricing/schema.ts";
 import type { SubscriptionRow } from "../../store/schema.ts";
 import { percentOf, sum } from "../arithmetic.ts";

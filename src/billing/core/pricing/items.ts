@@ -1,4 +1,4 @@
-import type { Items } from "../../../sdk/contract/customers.ts";
+import type { Items } from "../../../sdk/contract/accounts/customers.ts";
 
 export const itemsOf = ({ plan, quantity, add_ons }: Items): Items => ({ plan, quantity, add_ons });
 

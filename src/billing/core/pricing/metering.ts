@@ -1,4 +1,4 @@
-import { type Meter, MONTHS_IN } from "../../../sdk/contract/plans.ts";
+import { type Meter, MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { SubscriptionRow } from "../../store/schema.ts";
 import type { DayOfUsage, Gauge, UsagePeriodRow } from "../../usage/schema.ts";
 import { share, sumOf } from "../arithmetic.ts";

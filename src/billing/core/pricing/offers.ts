@@ -1,8 +1,8 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import type { Discount } from "../../../sdk/contract/coupons.ts";
-import { type Items, MAX_ADD_ONS } from "../../../sdk/contract/customers.ts";
+import { type Items, MAX_ADD_ONS } from "../../../sdk/contract/accounts/customers.ts";
 import { formatMoney, MAX_AMOUNT } from "../../../sdk/contract/money.ts";
-import { MONTHS_IN } from "../../../sdk/contract/plans.ts";
+import type { Discount } from "../../../sdk/contract/pricing/coupons.ts";
+import { MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { PlanRow, Price, Rate } from "../../store/schema.ts";
 import { share } from "../arithmetic.ts";
 import { type Books, fixCurrency, invalidField } from "../books.ts";

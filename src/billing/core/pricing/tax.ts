@@ -1,4 +1,4 @@
-import type { InvoiceLine } from "../../../sdk/contract/invoices.ts";
+import type { InvoiceLine } from "../../../sdk/contract/books/invoices.ts";
 import { percentOf, share, sum, sumOf } from "../arithmetic.ts";
 import type { Books } from "../books.ts";
 

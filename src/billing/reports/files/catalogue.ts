@@ -8,7 +8,7 @@ import {
   MRR_MOVEMENTS,
   type Report,
   ReportQuery,
-} from "../../../sdk/contract/reports.ts";
+} from "../../../sdk/contract/books/reports.ts";
 import type { BillingCall } from "../../store/load.ts";
 import { AGES, getAgedDebt } from "../aged-debt.ts";
 import { getCash, getMrr, getTax, getTrials } from "../revenue.ts";

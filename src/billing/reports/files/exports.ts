@@ -1,9 +1,9 @@
 import { and, eq, gt, sql } from "drizzle-orm";
 import { parseCursor } from "../../../platform/db/paging.ts";
+import { MOVEMENT_SIGNS } from "../../../sdk/contract/books/ledger.ts";
+import { type ExportName, ExportQuery } from "../../../sdk/contract/books/reports.ts";
 import type { Mode } from "../../../sdk/contract/common.ts";
-import { MOVEMENT_SIGNS } from "../../../sdk/contract/ledger.ts";
 import { toMajor } from "../../../sdk/contract/money.ts";
-import { type ExportName, ExportQuery } from "../../../sdk/contract/reports.ts";
 import { addDays, dateAt } from "../../core/calendar.ts";
 import { printedNumber, taxOf } from "../../core/money/ledger.ts";
 import { creditNotes, invoices, payments, refunds } from "../../store/ledger-schema.ts";

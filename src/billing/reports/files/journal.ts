@@ -1,7 +1,7 @@
 import { and, between, inArray, sql } from "drizzle-orm";
-import { MOVEMENT_SIGNS, type MovementKind } from "../../../sdk/contract/ledger.ts";
+import { MOVEMENT_SIGNS, type MovementKind } from "../../../sdk/contract/books/ledger.ts";
+import type { JournalQuery, TaxCategory } from "../../../sdk/contract/books/reports.ts";
 import { toMajor } from "../../../sdk/contract/money.ts";
-import type { JournalQuery, TaxCategory } from "../../../sdk/contract/reports.ts";
 import { sumOf } from "../../core/arithmetic.ts";
 import { invalidField } from "../../core/books.ts";
 import type { BillingCall } from "../../store/load.ts";

@@ -1,8 +1,8 @@
 import { and, between, type Column, sql } from "drizzle-orm";
 import { invalidCursor, parseCursor } from "../../../platform/db/paging.ts";
 import type { Log } from "../../../platform/log.ts";
+import type { DateRange } from "../../../sdk/contract/books/reports.ts";
 import type { Page } from "../../../sdk/contract/common.ts";
-import type { DateRange } from "../../../sdk/contract/reports.ts";
 import { latest } from "../../core/calendar.ts";
 import { boundsOf } from "../scope.ts";
 

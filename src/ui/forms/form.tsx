@@ -1,0 +1,201 @@
+import { type Child, type PropsWithChildren, useContext } from "hono/jsx";
+import * as z from "zod";
+import { Problem, validate } from "../../platform/http/problem.ts";
+import { sha256 } from "../../platform/ids.ts";
+import { Allowed, type Link, Notice, TimeZone } from "../components.tsx";
+import { humanize } from "../format.ts";
+import { type Fields, Input, readFields, type Typed } from "./fields.tsx";
+import { forPeople, plainFault } from "./plain-words.ts";
+import { inView, Refusal, useFaults } from "./refusal.tsx";
+
+/** Holds a value that is new each time a form is drawn, by which a form that is sent twice is known. */
+export const ONCE = "_once";
+/** The button that draws the page again from what was typed, and does nothing. */
+export const PREVIEW = "_preview";
+/** Holds the page's way back, for a second sending that finds the page gone. */
+export const BACK = "_back";
+
+/** Holds a digest of the effect that was shown, so that a form never does what nobody has seen. */
+const SEEN = "_seen";
+
+export interface Outcome {
+  message?: string;
+  /** What else came of it, under the message. */
+  detail?: string;
+  /** `good` by default. `warn` suits a form that went through, and did not have the effect that was hoped for. */
+  tone?: "good" | "warn";
+  /** Shown on the next page, and never again. */
+  secret?: string;
+  /** By default, the page's `back`, or else the page itself. */
+  to?: string;
+}
+
+export interface FormSpec<Schema extends z.ZodType, Answer> {
+  fields?: Fields;
+  /** The operation's own schema, so that a form takes exactly what the API takes. */
+  schema?: Schema;
+  submit: string;
+  /** The label of a second button, which only draws the page again. */
+  preview?: string;
+  danger?: boolean;
+  /** What `run` would do, as data and to look at. It must not depend on any field of free text. `summary` is also told afterwards. */
+  effect?(input: z.output<Schema>): Promise<{ facts: unknown; view: Child; summary?: string }>;
+  run(input: z.output<Schema>, once: string): Promise<Answer>;
+  /** It may get the stored answer of an earlier sending, so it relies on nothing else that `run` did. */
+  done: string | ((answer: Answer) => Outcome);
+}
+
+export interface Action extends Pick<FormSpec<never, never>, "submit" | "preview" | "danger"> {
+  fields: Fields;
+  /** The effect of what was typed, or of what the form starts with. Or else why that would be refused. */
+  foresee(typed?: Typed): Promise<Foreseen | Problem | undefined>;
+  run(typed: Typed): Promise<unknown>;
+  done(answer: unknown): Outcome;
+}
+
+export interface Foreseen {
+  digest: string;
+  view: Child;
+}
+
+/** The code of the refusal that only asks for a look at the effect. */
+export const UNSEEN = "effect_unseen";
+
+/** What is in the form, with something in each field of free text that is still blank. */
+const filledIn = (fields: Fields, typed?: Typed): Typed =>
+  Object.fromEntries(
+    Object.entries(fields).map(([name, { value, type, options, read, optional }]) => {
+      const given = typed ? typed[name] : (value ?? options?.[0]?.[0]);
+      return [name, given || (type || options || read || optional ? "" : name)];
+    }),
+  );
+
+const MAX_FAULTS = 10;
+const Sending = z.object({ [ONCE]: z.uuid("This form is out of date. Send it again") });
+
+/** Refuses as `validate` does, in words for a person. */
+export function parsePlainly<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value, { error: plainFault });
+  if (result.success) return result.data;
+  const errors = result.error.issues
+    .slice(0, MAX_FAULTS)
+    .map(({ path, message }) => ({ field: path.join("."), message }));
+  throw new Problem(
+    422,
+    "invalid_request",
+    errors.map(({ field, message }) => `${humanize(field || "form")}: ${message}`).join("; "),
+    { errors },
+  );
+}
+
+/** The one way to declare a form: its fields, the operation that it calls, and what to say afterwards. */
+export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, Answer>): Action {
+  const { fields = {}, schema = z.object({}), run, done } = spec;
+  const inputOf = (typed: Typed) => parsePlainly(schema, readFields(fields, typed)) as z.output<Schema>;
+  let summary: string | undefined;
+  async function effectOf(typed: Typed) {
+    const effect = await spec.effect?.(inputOf(typed));
+    return effect && { digest: await sha256(JSON.stringify(effect.facts)), view: effect.view, summary: effect.summary };
+  }
+  return {
+    ...spec,
+    fields,
+    foresee: (typed) =>
+      effectOf(filledIn(fields, typed)).catch((error) => (error instanceof Problem ? error : Promise.reject(error))),
+    async run(typed) {
+      const [input, once] = [inputOf(typed), validate(Sending, typed)[ONCE]];
+      const effect = await effectOf(typed);
+      summary = effect?.summary;
+      if (!effect || effect.digest === typed[SEEN]) return run(input, once);
+      throw new Problem(409, UNSEEN, "Nothing is done yet. Check what this will do, and send it again.");
+    },
+    done: (answer) => ({ detail: summary, ...(typeof done === "string" ? { message: done } : done(answer as Answer)) }),
+  };
+}
+
+/** A button that sends a form with no fields. */
+export const Post = ({ to, children }: PropsWithChildren<{ to: string }>) =>
+  !useContext(Allowed)(to, "post") ? null : (
+    <form method="post" action={to}>
+      <input type="hidden" name={ONCE} value={crypto.randomUUID()} />
+      <button type="submit" class="button">
+        {children}
+      </button>
+    </form>
+  );
+
+interface FormProps {
+  action: Action;
+  /** The page's own. Left to itself, a form would post to its fragment too, and a browser then focuses nothing. */
+  address: string;
+  back?: Link;
+  /** Whether it offers the way back beside its button. */
+  cancels: boolean;
+  typed?: Typed;
+  /** Whether `typed` was kept from a session that ended. */
+  isDraft: boolean;
+  refusal?: Problem;
+  foreseen?: Foreseen | Problem;
+}
+
+export function Form({ action, address, back, cancels, typed, isDraft, refusal, foreseen }: FormProps) {
+  const { fields, submit, preview, danger } = action;
+  const isPreview = Boolean(typed?.[PREVIEW]);
+  const isUnseen = refusal?.code === UNSEEN;
+  const effect = foreseen instanceof Problem ? undefined : foreseen;
+  const unforeseen = foreseen instanceof Problem ? foreseen : undefined;
+  const problem = isPreview || isUnseen ? unforeseen : refusal;
+  const faults = useFaults(problem);
+  const textOf = (name: string) => (typeof typed?.[name] === "string" ? typed[name] : "");
+  // After a failure of ours the change may have landed all the same, so sending it again must count as a repeat.
+  const once = (refusal && refusal.status >= 500 && textOf(ONCE)) || crypto.randomUUID();
+  const hasFile = Object.values(fields).some(({ type }) => type === "file");
+  return (
+    <form method="post" action={address} class="form" enctype={hasFile ? "multipart/form-data" : undefined}>
+      {problem && <Refusal problem={problem} fields={fields} />}
+      {isDraft && (
+        <div {...inView}>
+          <Notice tone="info" title="This is what you typed. It is not sent yet.">
+            {hasFile && "Choose the file again."}
+          </Notice>
+        </div>
+      )}
+      {!typed && unforeseen?.status === 409 && (
+        <Notice tone="warn" title={forPeople(unforeseen.message, useContext(TimeZone))} />
+      )}
+      <input type="hidden" name={ONCE} value={once} />
+      {back && <input type="hidden" name={BACK} value={back.href} />}
+      {Object.entries(fields).map(([name, field]) => (
+        <Input
+          name={name}
+          field={field}
+          value={typed ? textOf(name) : (field.value ?? "")}
+          error={faults.find((fault) => fault.name === name)?.message}
+        />
+      ))}
+      {effect && (
+        <section class="effect" {...((isUnseen || isPreview) && inView)}>
+          {isUnseen && <Notice tone="info" title={refusal.message} />}
+          <h2>What this will do</h2>
+          {effect.view}
+          <input type="hidden" name={SEEN} value={effect.digest} />
+        </section>
+      )}
+      <div class="actions">
+        {preview && (
+          <button type="submit" class="button" name={PREVIEW} value="on" formnovalidate>
+            {preview}
+          </button>
+        )}
+        <button type="submit" class={danger ? "button danger" : "button primary"}>
+          {submit}
+        </button>
+        {cancels && back && (
+          <a class="button quiet" href={back.href}>
+            Go back
+          </a>
+        )}
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,116 @@
+import type { Context } from "hono";
+import type { Child } from "hono/jsx";
+import { Problem } from "../../platform/http/problem.ts";
+import { asProblem } from "../../platform/http/serve.ts";
+import type { Typed } from "../forms/fields.tsx";
+import { type Action, BACK, type Outcome, PREVIEW } from "../forms/form.tsx";
+import { MAX_FORM_BYTES, readSent } from "../forms/sent.ts";
+import { type Query, queryOf } from "../table.tsx";
+import type { Heading } from "./layout.tsx";
+
+export { createSite } from "./serve.tsx";
+
+/** What a page shows. A POST to the same address runs its `form`, and a refusal draws the page again. */
+export interface View extends Heading {
+  form?: Action;
+  /** As a function, it says where the form goes. Without a body, the form is the page. */
+  body?: Child | ((form: Child) => Child);
+}
+
+type ParamNames<Path> = Path extends `${string}:${infer Rest}`
+  ? Rest extends `${infer Name}/${infer Tail}`
+    ? Name | ParamNames<Tail>
+    : Rest
+  : never;
+
+interface Visit<Path> {
+  c: Context;
+  params: Record<ParamNames<Path>, string>;
+  query: Query;
+  typed?: Typed;
+}
+
+/** Decides who may see a page, and hands it what it may use. Refusing with 401 leads to the sign-in page. */
+export interface Door<Visitor, Call> {
+  admit(visitor: Visitor, c: Context): Call | Promise<Call>;
+  /** Wraps the running of every form behind this door. */
+  perform?(call: Call, sending: { c: Context; typed: Typed }, run: () => Promise<unknown>): Promise<unknown>;
+}
+
+export type Result = Response | Outcome | { view: View; typed?: Typed; refusal?: Problem };
+
+export interface PageRoute<Visitor> {
+  path: string;
+  /** `draft` is what was typed into this page's form before a session ended. */
+  serve(visitor: Visitor, c: Context, draft?: Typed): Promise<Result>;
+}
+
+/** Where to go after signing in: the page that was asked for, if it is one of this site's. */
+export const afterSignIn = ({ next = "" }: Query, home: string) => (/^\/\w[\x21-\x7e]*$/.test(next) ? next : home);
+
+interface PageOptions {
+  maxBytes?: number;
+  /** For a form that deletes what its page shows: the outcome where that is gone already, as after a double tap. */
+  ifGone?: Outcome;
+  /** The query parameters of a list, beside the cursor. Any other is then refused, lest it pass for a filter. */
+  filters?: readonly string[];
+}
+
+function refuseUnknown(query: Query, filters: readonly string[]) {
+  const unknown = Object.keys(query).find((name) => name !== "after" && !filters.includes(name));
+  if (unknown === undefined) return;
+  const known = filters.length > 0 ? `It can be filtered by ${filters.join(", ")}.` : "It has none.";
+  throw new Problem(422, "invalid_request", `This list has no filter called “${unknown.slice(0, 100)}”. ${known}`);
+}
+
+/** Makes pages that share a door and the start of their paths. */
+export const pagesBehind =
+  <Visitor, Call>(door: Door<Visitor, Call>, prefix = "") =>
+  <const Path extends string>(
+    path: Path,
+    load: (call: Call, visit: Visit<Path>) => View | Response | Promise<View | Response>,
+    { maxBytes = MAX_FORM_BYTES, ifGone, filters }: PageOptions = {},
+  ): PageRoute<Visitor> => ({
+    path: prefix + path,
+    async serve(visitor, c, draft) {
+      const call = await door.admit(visitor, c);
+      const query = queryOf(c.req.url);
+      if (filters) refuseUnknown(query, filters);
+      const { typed = draft, refusal } = await readSent(c.req.raw, maxBytes);
+      const loading = (async () => load(call, { c, params: c.req.param() as Visit<Path>["params"], query, typed }))();
+      if (!typed || draft || refusal || typed[PREVIEW]) {
+        const view = await loading;
+        return view instanceof Response ? view : { view, typed, refusal };
+      }
+
+      const perform = (run: () => Promise<unknown>) => door.perform?.(call, { c, typed }, run) ?? run();
+      /** A first sending may have taken away the page or its form. The door then answers its repeat unasked. */
+      const asRepeat = (error: unknown): Promise<Outcome | undefined> =>
+        perform(() => Promise.reject(error)).then(
+          () => ({ message: "That is done.", to: afterSignIn({ next: String(typed[BACK]) }, c.req.path) }),
+          () => (error instanceof Problem && error.status === 404 ? ifGone : undefined),
+        );
+      let view: View | Response;
+      try {
+        view = await loading;
+      } catch (error) {
+        return (await asRepeat(error)) ?? Promise.reject(error);
+      }
+      if (view instanceof Response) return view;
+      const { form } = view;
+      if (!form) {
+        const refusal = new Problem(
+          409,
+          "form_gone",
+          "Nothing was done: things have changed since the form was shown.",
+        );
+        return (await asRepeat(refusal)) ?? { view, typed, refusal };
+      }
+      try {
+        return { to: view.back?.href, ...form.done(await perform(() => form.run(typed))) };
+      } catch (error) {
+        const refusal = asProblem(error, c.env);
+        return (refusal.status === 404 && ifGone) || { view, typed, refusal };
+      }
+    },
+  });
