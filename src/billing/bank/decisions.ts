@@ -104,6 +104,7 @@ async function takeBack(call: BillingCall, line: TransferRow, { customer_id }: T
     amount,
     basis: "person",
     linked: false,
+    typed_on: null,
   };
   const also = () => [
     sql`update ${transfers} set status = 'ignored', remaining = remaining - ${amount}, doubt = 'reversed', version = version + 1

@@ -71,6 +71,8 @@ export const parts = sqliteTable(
     amount: integer().notNull(),
     basis: text().$type<TransferPart["basis"]>().notNull(),
     linked: flag(),
+    /** The day that a linked payment had before it took the line's, and gets back if the line is unmatched. */
+    typed_on: text(),
   },
   (table) => [
     index("bank_transfer_parts_by_transfer").on(table.transfer_id),

@@ -87,6 +87,8 @@ export const invoices = sqliteTable(
     reminded_at: integer().notNull(),
     /** An invoice gets one hold, which waiting slips and `transfers` keep up until `limit` at most. */
     hold: json<{ until: number; limit: number; transfers?: string[] }>(),
+    /** The day from which it has waited for a saved card to be tried: see core/money/card-wait.ts. */
+    card_since: text(),
   },
   (table) => [
     uniqueIndex("invoices_by_number").on(table.scope, table.prefix, table.number),
@@ -134,6 +136,8 @@ export const payments = sqliteTable(
     ...identity(),
     ...owner(),
     ...reversible(),
+    /** Only money that is `received` has come through a bank or a card. */
+    kind: text().$type<"received" | "opening" | "over_refund">().notNull().default("received"),
     external_ref: text().notNull(),
     amount: integer().notNull(),
     currency: text().notNull(),

@@ -33,6 +33,7 @@ export function enter(books: Books, line: TransferRow, settlement: Settlement, a
     amount,
     basis,
     linked,
+    typed_on: null,
   };
 }
 

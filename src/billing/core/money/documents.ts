@@ -54,6 +54,7 @@ export function issueInvoice(books: Books, particulars: Particulars): InvoiceRow
     fine: null,
     reminded_at: as_of,
     hold: null,
+    card_since: null,
     ...particulars,
   };
   rebalance(invoice);

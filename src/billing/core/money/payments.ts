@@ -25,6 +25,7 @@ export function receive(books: Books, transfer: Transfer, slip_id: string | null
   const payment: PaymentRow = {
     ...newRow(books, "pay"),
     ...onRecord(books, transfer.reference),
+    kind: "received",
     external_ref: books.customer.external_ref,
     amount,
     currency: fixCurrency(books, transfer.currency),
