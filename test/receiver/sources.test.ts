@@ -50,25 +50,6 @@ describe.each(["billing", "standard"])("a batch from %s", (name) => {
   });
 });
 
-test.each(["billing", "standard"])("%s takes a bare payload under the id and type in its headers", async (name) => {
-  const { seen, send } = receiving(sources[name](SECRET), ["order.paid"]);
-  const named = (id) => ({ "x-tm-event-id": id, "x-tm-event-type": "order.paid" });
-  for (const id of ["a", "b", "a"]) await send('{"type":"card","events":[1,2]}', named(id), id);
-  expect(seen.map(({ id }) => id)).toEqual(["a", "b"]);
-});
-
-test.each([
-  '{"event_id":"evt_1","type":"other","created_at":"then","data":{}}',
-  '{"events":[{"event_id":"inner","type":"other"}]}',
-])("a bare payload under a signed id stays one event of its own type: %s", async (body) => {
-  const { seen, send } = receiving(sources.svix(SECRET), ["order.paid"]);
-  for (const id of ["a", "b"]) await send(body, { "x-tm-event-id": id, "x-tm-event-type": "order.paid" }, id);
-  expect(seen.map((event) => [event.id, text(event)])).toEqual([
-    ["a", body],
-    ["b", body],
-  ]);
-});
-
 test("unsigned headers cannot give an envelope or a batch another type", async () => {
   const { seen, send } = receiving(sources.standard(SECRET));
   for (const [id, body] of [

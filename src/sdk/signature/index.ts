@@ -1,6 +1,6 @@
 import { base64 } from "./bytes.ts";
 import { keyRing, type Use } from "./keys.ts";
-import { FORMATS, type Format, MILLISECONDS_FROM, type Scheme } from "./schemes.ts";
+import { FORMATS, type Format, MILLISECONDS_FROM, type Scheme, type Stamp } from "./schemes.ts";
 
 export { type HmacCheck, verifyHmac } from "./hmac.ts";
 export { publicKeyOf } from "./keys.ts";
@@ -27,8 +27,11 @@ export interface SignatureOptions {
 export type RefusalCode = "signature_missing" | "signature_malformed" | "timestamp_out_of_range" | "signature_mismatch";
 export type Verdict = { ok: true } | { ok: false; code: RefusalCode; message: string };
 
-/** Gives the headers to send with a body. The Standard Webhooks schemes need the message's id. */
-export type Signer = (body: string | Uint8Array, id?: string) => Promise<Record<string, string>>;
+/**
+ * Gives the headers to send with a body. The Standard Webhooks schemes need the message's id. Given a type too, `tm`
+ * names the event in headers, and signs those.
+ */
+export type Signer = (body: string | Uint8Array, id?: string, type?: string) => Promise<Record<string, string>>;
 /** Checks the body exactly as it was received. A refusal's message is safe to show to the sender. */
 export type Verifier = (
   body: string | Uint8Array,
@@ -47,9 +50,7 @@ function setUp({ scheme = "tm", secrets, endpointId = "", now = () => Date.now()
 export function createSigner(options: SignatureOptions): Signer {
   const { format, keys, endpointId, seconds } = setUp(options, "sign");
   const needsId = format.headers.includes("webhook-id");
-  return async (body, id = "") => {
-    if (needsId && !id) throw new TypeError("Standard Webhooks signs the message's id: pass one.");
-    const stamp = { id, time: String(seconds()) };
+  async function sign(format: Format, stamp: Stamp, body: string | Uint8Array) {
     const content = await format.content(stamp, body, endpointId);
     const signatures = [];
     for (const key of await keys()) {
@@ -58,6 +59,12 @@ export function createSigner(options: SignatureOptions): Signer {
     }
     const values = format.write(stamp, signatures);
     return Object.fromEntries(format.headers.map((name, i) => [name, values[i] ?? ""]));
+  }
+  return async (body, id = "", type) => {
+    if (needsId && !id) throw new TypeError("Standard Webhooks signs the message's id: pass one.");
+    const stamp = { id, type, time: String(seconds()) };
+    const headers = await sign(format, stamp, body);
+    return format.named && type ? { ...headers, ...(await sign(format.named, stamp, body)) } : headers;
   };
 }
 
@@ -72,8 +79,8 @@ function describeSkew(time: number, skew: number, tolerance: number): string {
 export function createVerifier(options: SignatureOptions & { toleranceSeconds?: number }): Verifier {
   const { format, keys, endpointId, seconds } = setUp(options, "verify");
   const { toleranceSeconds = TOLERANCE_SECONDS } = options;
-  const [header] = format.headers;
-  return async (body, headers) => {
+  async function verify(format: Format, ...[body, headers]: Parameters<Verifier>): Promise<Verdict> {
+    const [header] = format.headers;
     const values = format.headers.map(
       (name) => headers.get(name) || (format.alias && headers.get(format.alias(name))) || "",
     );
@@ -101,6 +108,10 @@ export function createVerifier(options: SignatureOptions & { toleranceSeconds?: 
       }
     }
     return refuse("signature_mismatch", `${header} does not match. Check the secret, and sign the exact bytes sent.`);
+  }
+  return async (body, headers) => {
+    const verdict = await verify(format, body, headers);
+    return verdict.ok && format.named && headers.get("X-TM-Event-Id") ? verify(format.named, body, headers) : verdict;
   };
 }
 

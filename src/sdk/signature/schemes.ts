@@ -7,6 +7,7 @@ export const MILLISECONDS_FROM = 1e11;
 /** What a signature covers besides the body. `time` is Unix seconds, as the header spells them. */
 export interface Stamp {
   id: string;
+  type?: string;
   time: string;
 }
 
@@ -24,6 +25,8 @@ export interface Format {
   /** Both take or give one value for each of `headers`, in order. */
   write(stamp: Stamp, signatures: string[]): string[];
   read(values: string[]): Stamp & { signatures: string[] };
+  /** A second signature, for a request whose event is named in headers and not in its body. */
+  named?: Format;
 }
 
 const after = (prefix: string, parts: string[]) =>
@@ -43,6 +46,17 @@ const timestamped = (header: string): Format => ({
     return { id: "", time: after("t=", parts).join(), signatures: after("v1=", parts) };
   },
 });
+
+const eventSignature = timestamped("X-TM-Event-Signature");
+
+/** No header holds a line break, and what `X-TM-Signature` signs starts with a digit, so no two contents are alike. */
+const namedEvent: Format = {
+  ...eventSignature,
+  headers: [...eventSignature.headers, "X-TM-Event-Id", "X-TM-Event-Type"],
+  content: ({ time, id, type }, body) => prefixed(`event\n${time}\n${id}\n${type}\n`, body),
+  write: (stamp, signatures) => [...eventSignature.write(stamp, signatures), stamp.id, stamp.type ?? ""],
+  read: ([value = "", id = "", type]) => ({ ...eventSignature.read([value]), id, type }),
+};
 
 const bodyOnly = (header: string, prefix: string, encoding = hex): Format => ({
   headers: [header],
@@ -79,7 +93,7 @@ const slack: Format = {
 };
 
 export const FORMATS = {
-  tm: timestamped("X-TM-Signature"),
+  tm: { ...timestamped("X-TM-Signature"), named: namedEvent },
   stripe: timestamped("Stripe-Signature"),
   standard: standard("v1", hmacOfBase64, ({ id, time }, body) => prefixed(`${id}.${time}.`, body)),
   "standard-ed25519": standard("v2a", ed25519, async ({ id, time }, body, endpointId) => {

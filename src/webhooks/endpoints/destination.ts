@@ -39,7 +39,7 @@ function compose({ envelope, batch_size }: Sealed, events: Sendable[], now: numb
   if (batch_size) return { id: newId("bat", now), body: `{"events":[${events.map(({ body }) => body).join()}]}` };
   const [{ event_id: id, type, body }] = events as [Sendable];
   if (envelope) return { id, body };
-  return { id, body: dataOf(body), headers: { "x-tm-event-id": id, "x-tm-event-type": type } };
+  return { id, type, body: dataOf(body), headers: { "X-TM-Event-Id": id, "X-TM-Event-Type": type } };
 }
 
 /** `data` comes last in an envelope, and any quote in the text before it is escaped. */
@@ -64,8 +64,8 @@ export async function openDestination(
     headers: { ...custom, "content-type": "application/json", "user-agent": "Doorbell" },
     expiresAt: Math.min(...live.map(({ expires_at }) => expires_at ?? Infinity)),
     async sign(events) {
-      const { id, body, headers } = compose(endpoint, events, now());
-      const signature = await signer(body, id);
+      const { id, type, body, headers } = compose(endpoint, events, now());
+      const signature = await signer(body, id, type);
       return { body, headers: { ...headers, ...signature, ...(scheme === "svix" && underSvixNames(signature)) } };
     },
   };

@@ -12,12 +12,10 @@ const formPayload = ({ text }: SignedRequest) =>
 
 const isText = (value: unknown) => typeof value === "string";
 
-/** With `envelope: false` Doorbell sends an event's data alone, and names the event in headers that are not signed. */
-function bareEvent(json: Json, headers: Headers) {
+/** With `envelope: false` Doorbell sends an event's data alone, and names the event in headers, which `tm` verifies. */
+function bareEvent(headers: Headers) {
   const id = headers.get("x-tm-event-id");
-  // An envelope goes by its own id, so that it cannot be replayed under a new one.
-  const isEnvelope = String(json.event_id).startsWith("evt_") && "created_at" in json && "data" in json;
-  return id && !isEnvelope ? { id, type: headers.get("x-tm-event-type") } : undefined;
+  return id ? { id, type: headers.get("x-tm-event-type") } : undefined;
 }
 
 /** Doorbell's batch, told from another sender's event that happens to hold a list of `events`. */
@@ -71,8 +69,8 @@ const slack = preset({
 export const sources = {
   billing: preset({
     scheme: "tm",
-    unpack: (json, headers) => json.event_id === undefined && !bareEvent(json, headers) && json.events,
-    identify: (json, headers) => bareEvent(json, headers) ?? { id: json.event_id, type: json.type },
+    unpack: (json, headers) => json.event_id === undefined && !bareEvent(headers) && json.events,
+    identify: (json, headers) => bareEvent(headers) ?? { id: json.event_id, type: json.type },
     // A delivery can be retried by hand for billing's default RETENTION, from the end of its ladder.
     keepIdsDays: 32,
   }),
