@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { backupRoutes, dropAbandonedSnapshots } from "../backup/routes.ts";
+import { pruneIdempotencyKeys } from "../identity/idempotency.ts";
 import type { Chore } from "../platform/cron.ts";
 import { anyone, routesBehind } from "../platform/http/route.ts";
 import { mountApi } from "../platform/http/serve.ts";
@@ -79,5 +80,6 @@ export const estateChores: Record<string, Chore<EstateDeps>> = {
   // The inbox keeps its own alarms, but the platform gives up on one that fails six times.
   sweepInbox: ({ inbox }) => inbox.sweep(),
   pruneSessions,
+  pruneIdempotencyKeys,
   dropAbandonedSnapshots,
 };

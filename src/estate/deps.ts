@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Stores } from "../backup/stores.ts";
 import { EmailSettings } from "../email/provider.ts";
+import type { KeyedCall } from "../identity/idempotency.ts";
 import { HealthSettings } from "../platform/monitoring/health.ts";
 import { PlacementSettings } from "../platform/placement.ts";
 import type { Platform } from "../platform/platform.ts";
@@ -83,7 +84,10 @@ export function configuredSources(settings: EstateSettings): Record<string, Sour
   );
 }
 
-export interface EstateDeps extends Platform {
+/** The answers that are kept for idempotency keys hold no secret, and nothing that the estate's tables do not. */
+export const UNSEALED: KeyedCall["vault"] = { seal: async (text) => text, open: async (text) => text };
+
+export interface EstateDeps extends Platform, KeyedCall {
   settings: EstateSettings;
   /** Null while BILLING_MODE is `off`. */
   billing: Client | null;

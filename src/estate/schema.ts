@@ -3,6 +3,8 @@ import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { BillingStatus } from "../sdk/contract/entitlement.ts";
 import type { MessageStatus } from "../sdk/contract/estate.ts";
 
+export { idempotencyKeys } from "../identity/idempotency.ts";
+
 export type Role = "landlord" | "tenant";
 
 // An index on a column also orders by `seq`, which is the rowid, so each list below pages along one.

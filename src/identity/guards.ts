@@ -3,16 +3,13 @@ import { bearerToken, type Guard, type Incoming } from "../platform/http/route.t
 import { permit } from "./access.ts";
 import { authenticate } from "./authenticate.ts";
 import type { AppCall, AppsDeps, Call } from "./call.ts";
-import { once } from "./idempotency.ts";
+import { IDEMPOTENCY_HEADER, once } from "./idempotency.ts";
 import type { AppRow } from "./schema.ts";
 
 const APP_KEY = { name: "appKey", description: "An app's key. It sees only that app's rows." };
 const ADMIN_KEY = {
   name: "adminKey",
   description: "The ADMIN_KEY secret, or a named admin key, whose role must allow the call.",
-};
-const postHeaders = {
-  "Idempotency-Key": "For 24 hours, the same request with the same key gets the first answer again.",
 };
 
 async function authenticated(deps: AppsDeps, { c }: Incoming) {
@@ -50,7 +47,7 @@ export const appKey = <Deps extends AppsDeps, Opened extends AppCall = AppCall<D
   lookFirst,
 }: AppKeyOptions<Deps, Opened> = {}): Guard<Deps, Opened> => ({
   credential: APP_KEY,
-  postHeaders,
+  postHeaders: IDEMPOTENCY_HEADER,
   async admit(deps, incoming, next) {
     const { actor, app } = await holderOf(deps, incoming, "app");
     const call = await open({ ...deps, actor, app: app as AppRow });
@@ -60,7 +57,7 @@ export const appKey = <Deps extends AppsDeps, Opened extends AppCall = AppCall<D
 
 export const adminKey = <Deps extends AppsDeps>(): Guard<Deps, Call<Deps>> => ({
   credential: ADMIN_KEY,
-  postHeaders,
+  postHeaders: IDEMPOTENCY_HEADER,
   async admit(deps, incoming, next) {
     const { actor } = await holderOf(deps, incoming, "admin");
     const call = { ...deps, actor };

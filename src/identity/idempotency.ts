@@ -5,19 +5,32 @@ import { type Incoming, jsonText } from "../platform/http/route.ts";
 import { sha256 } from "../platform/ids.ts";
 import type { Platform } from "../platform/platform.ts";
 import { DAY } from "../platform/time.ts";
-import type { AppsDeps, Call, PendingKey } from "./call.ts";
-import { idempotencyKeys } from "./schema.ts";
-import { reseal } from "./vault.ts";
+import type { AppsDeps, PendingKey } from "./call.ts";
+import { idempotencyKeys } from "./records-schema.ts";
+import { reseal, type Vault } from "./vault.ts";
 
 const KEPT_MS = DAY;
 const MAX_KEY_LENGTH = 255;
 const PRUNE_PAGE = 5000;
 const PRUNE_PAGES = 20;
 
+export { idempotencyKeys };
+
+/** For a guard's `postHeaders`. */
+export const IDEMPOTENCY_HEADER = {
+  "Idempotency-Key": "For 24 hours, the same request with the same key gets the first answer again.",
+};
+
+/** A call to either Worker whose database keeps idempotency keys. */
+export interface KeyedCall extends Pick<Platform, "db" | "now" | "log"> {
+  vault: Pick<Vault, "seal" | "open">;
+  idempotency?: PendingKey;
+}
+
 export type IdempotencyRecord = typeof idempotencyKeys.$inferSelect;
 
 export async function idempotencyRecord(
-  { vault, now }: Pick<AppsDeps, "vault" | "now">,
+  { vault, now }: Pick<KeyedCall, "vault" | "now">,
   idempotency: PendingKey,
   answer: string,
 ): Promise<IdempotencyRecord> {
@@ -39,6 +52,18 @@ export function idempotencyStatements(
   return [db.delete(idempotencyKeys).where(expired), ...insertRows(idempotencyKeys, rows)];
 }
 
+/**
+ * One transaction, in which the request's key is stored with its `answer`. When a twin request has taken the key, this
+ * throws and nothing is written: `once` then replays the twin's answer.
+ */
+export async function commitWithKey(call: KeyedCall, statements: Statement[], answer?: object): Promise<D1Result[]> {
+  const pending = answer && call.idempotency;
+  const records = pending ? [await idempotencyRecord(call, pending, JSON.stringify(answer))] : [];
+  const results = await batch(call.db, [...statements, ...idempotencyStatements(call, records)]);
+  if (pending) pending.committed = true;
+  return results;
+}
+
 /** The `scope` and `key` of those that are in use. */
 export const selectKeysInUse = (rows: IdempotencyRecord[], now: number) =>
   sql`select scope, key from ${idempotencyKeys} where ${among(rows)} and expires_at > ${now}`;
@@ -51,7 +76,7 @@ async function fingerprintOf({ c, spec, bytes, form }: Incoming): Promise<string
   return sha256([pathname, search, ...hashes].join(" "));
 }
 
-async function replay({ db, now, vault, log }: AppsDeps, { scope, key, fingerprint }: PendingKey) {
+async function replay({ db, now, vault, log }: KeyedCall, { scope, key, fingerprint }: PendingKey) {
   const first = await db
     .select()
     .from(idempotencyKeys)
@@ -72,7 +97,7 @@ async function replay({ db, now, vault, log }: AppsDeps, { scope, key, fingerpri
  * a crash to strand: whoever loses the race fails, finds the winner's answer, and gives that.
  */
 export async function once(
-  call: Call,
+  call: KeyedCall,
   scope: string,
   incoming: Incoming,
   run: () => Promise<Response>,
@@ -96,7 +121,11 @@ interface FormSending {
 }
 
 /** A form's hidden value is its idempotency key, so a second sending gets the first one's answer and does nothing. */
-export async function onceForForm(call: Call, { scope, key, path, typed }: FormSending, run: () => Promise<unknown>) {
+export async function onceForForm(
+  call: KeyedCall,
+  { scope, key, path, typed }: FormSending,
+  run: () => Promise<unknown>,
+) {
   const files = Object.values(typed).filter((value) => value instanceof File);
   const contents = await Promise.all(files.map(sha256));
   const fingerprint = await sha256(JSON.stringify([path, typed, ...contents]));
@@ -108,7 +137,7 @@ export async function onceForForm(call: Call, { scope, key, path, typed }: FormS
   return answer.json();
 }
 
-async function underKey(call: Call, idempotency: PendingKey, run: () => Promise<Response>, lookFirst = true) {
+async function underKey(call: KeyedCall, idempotency: PendingKey, run: () => Promise<Response>, lookFirst = true) {
   const earlier = lookFirst && (await replay(call, idempotency));
   if (earlier) return earlier;
   call.idempotency = idempotency;

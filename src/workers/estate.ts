@@ -1,7 +1,7 @@
 import { estateStores, runInInbox } from "../backup/estate.ts";
 import type { Query } from "../backup/sql.ts";
 import { estateApp, estateChores, estateHealth } from "../estate/app.ts";
-import { configuredSources, type EstateDeps, EstateSettings, INBOX_SOURCES } from "../estate/deps.ts";
+import { configuredSources, type EstateDeps, EstateSettings, INBOX_SOURCES, UNSEALED } from "../estate/deps.ts";
 import { estateHandlers } from "../estate/handlers.ts";
 import { httpSmsProvider } from "../estate/messages/sms-provider.ts";
 import { lookUpEntitlement } from "../estate/subscription/ask-billing.ts";
@@ -61,6 +61,7 @@ function makeDeps(env: Env, invocation: Invocation, requestId?: string): EstateD
     inbox,
     receiver,
     stores,
+    vault: UNSEALED,
   });
   const provision = (ownerId: string) => provisionOwner(deps, ownerId);
   const gate = createGate({ ...gateSettings(base), store, provision, defer: base.defer });

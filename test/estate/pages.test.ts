@@ -89,6 +89,9 @@ test("a blocked landlord's form is refused with the way out, and passes right af
   const refused = await addProperty(tab);
   expect(refused).toMatchObject({ status: 402, form: { name: "Sample Annexe" } });
   expect(refused.html).toContain('href="/billing">Go to billing');
+  expect(refused.html).toMatch(
+    /<strong>This was not saved\. Changes are paused[^.]*\.<\/strong><p><span class="line">/,
+  );
   expect((await tab.submit("/role")).status).toBe(200);
   await tab.submit("/role");
   await payInFull(app, user);

@@ -1,5 +1,6 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { timingSafeEqual } from "hono/utils/buffer";
+import { IDEMPOTENCY_HEADER, once } from "../../identity/idempotency.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { bearerToken, type Guard } from "../../platform/http/route.ts";
 import { type PaywallOptions, paywall } from "../../sdk/gate/hono.ts";
@@ -7,7 +8,7 @@ import type { Decision } from "../../sdk/gate/index.ts";
 import type { EstateDeps } from "../deps.ts";
 import { recordObservedWrite } from "../subscription/enforcement.ts";
 import { glanceAtPosition, pausedNotice } from "../subscription/position.ts";
-import { findSession, landlordOf, type Session, type UserCall } from "./sessions.ts";
+import { findSession, keyScopeOf, landlordOf, type Session, type UserCall } from "./sessions.ts";
 
 export interface EstateEnv {
   Bindings: EstateDeps;
@@ -34,12 +35,19 @@ export const withBearerSession: MiddlewareHandler<EstateEnv> = async (c, next) =
 };
 
 /** The 402, in the words of the landlord's position. One that billing has just failed to confirm gets by without. */
-export async function paused(c: Context<EstateEnv>, { status, tier }: Decision, pay_url: string, lead = "") {
+export async function paused(
+  c: Context<EstateEnv>,
+  { status, tier }: Decision,
+  pay_url: string,
+  shownIn: "api" | "form",
+) {
   const ownerId = c.get("session")?.owner_id;
   const position = ownerId && tier !== "stale" ? await glanceAtPosition(c.env, ownerId, "enforce") : null;
   const { title, text } = (position?.allowed === false && position.notice) || pausedNotice(status);
   const members = { subscription_status: status, pay_url, position };
-  return new Problem(402, "subscription_required", `${lead}${title}. ${text.replaceAll("\n", " ")}`, members);
+  const words = `${title}.\n${text}`;
+  const detail = shownIn === "form" ? `This was not saved. ${words}` : words.replaceAll("\n", " ");
+  return new Problem(402, "subscription_required", detail, members);
 }
 
 /** Gates whoever `session` names. Pages pass their own `alwaysAllow` and `refuse`. */
@@ -53,7 +61,7 @@ export const landlordPaywall = (options: Partial<PaywallOptions<EstateEnv>> = {}
     payUrl: PAY_URL,
     async refuse(c, decision) {
       const pay_url = new URL(PAY_URL, c.req.url).href;
-      return (await paused(c, decision, pay_url)).toResponse(c.env.requestId);
+      return (await paused(c, decision, pay_url, "api")).toResponse(c.env.requestId);
     },
     onWouldBlock: (c, ownerId) => c.env.defer(recordObservedWrite(c.env, ownerId)),
     ...options,
@@ -64,11 +72,19 @@ export const signedIn: Guard<EstateDeps, UserCall> = {
   admit: async (deps, { c }, next) => next({ ...deps, session: await bearerSession(c), request: c.req.raw }),
 };
 
+/** For `/api`. The routes under `/auth` take no idempotency key, since it would store their tokens. */
+export const asUser: Guard<EstateDeps, UserCall> = {
+  ...signedIn,
+  postHeaders: IDEMPOTENCY_HEADER,
+  admit: (deps, incoming, next) =>
+    signedIn.admit(deps, incoming, (call) => once(call, keyScopeOf(call), incoming, () => next(call))),
+};
+
 /** Refuses a tenant before the body is read, so that they hear of their role and not of a field. */
 export const asLandlord: Guard<EstateDeps, UserCall> = {
-  ...signedIn,
+  ...asUser,
   admit: (deps, incoming, next) =>
-    signedIn.admit(deps, incoming, (call) => {
+    asUser.admit(deps, incoming, (call) => {
       landlordOf(call);
       return next(call);
     }),

@@ -86,6 +86,9 @@ export function tenantOf({ session }: UserCall): Session {
   throw new Problem(403, "tenant_required", "Only a tenant can do this. Switch role first.");
 }
 
+/** Whose idempotency keys a call's are. Each role has its own, since an answer is for one role's eyes. */
+export const keyScopeOf = ({ session }: UserCall) => session.owner_id ?? session.user_id;
+
 /** The rows of a table that the caller may see: their own as a landlord, or their own as a tenant. */
 export const visibleTo = ({ session }: UserCall, table: Record<"owner_id" | "tenant_id", Parameters<typeof eq>[0]>) =>
   session.owner_id ? eq(table.owner_id, session.owner_id) : eq(table.tenant_id, session.user_id);

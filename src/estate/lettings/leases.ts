@@ -60,7 +60,12 @@ export const selectLeases = ({ db }: Pick<UserCall, "db">, where: SQL | undefine
     .innerJoin(users, eq(users.id, owners.user_id))
     .where(where);
 
-export function presentLease({ seq: _, lease, ...names }: Awaited<ReturnType<typeof selectLeases>>[number]): Lease {
+interface LeaseRow extends Pick<Lease, "property_name" | "property_address" | "landlord_name"> {
+  seq?: number;
+  lease: Omit<typeof leases.$inferSelect, "seq" | "tenant_id">;
+}
+
+export function presentLease({ seq: _, lease, ...names }: LeaseRow): Lease {
   const { id, status, property_id, tenant_email, tenant_name, starts_on, ends_on } = lease;
   const created_at = timestamp(lease.created_at);
   return { id, status, property_id, ...names, tenant_email, tenant_name, starts_on, ends_on, created_at };

@@ -1,15 +1,16 @@
 import { and, eq, type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
-import { batch, failedOnlyIf, onlyIf, violates } from "../../platform/db/d1.ts";
+import { commitWithKey } from "../../identity/idempotency.ts";
+import { batch, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
+import { newId } from "../../platform/ids.ts";
 import { timestamp } from "../../platform/time.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { PageQuery, Text, Timestamp } from "../../sdk/contract/common.ts";
 import { landlordOf, type UserCall, visibleTo } from "../auth/sessions.ts";
 import { markSeen, tell } from "../messages/notifications.ts";
 import { leases, properties, maintenanceRequests as requests } from "../schema.ts";
-import { idFor } from "./ids.ts";
 import { closed, getLease, hasEnded } from "./leases.ts";
 import { acceptLease } from "./offers.ts";
 
@@ -54,7 +55,9 @@ const select = (call: UserCall, where: SQL | undefined) =>
     .innerJoin(properties, eq(properties.id, requests.property_id))
     .where(and(visibleTo(call, requests), where));
 
-function present({ row, property_name }: Awaited<ReturnType<typeof select>>[number]): MaintenanceRequest {
+type Row = Omit<typeof requests.$inferSelect, "seq" | "owner_id" | "tenant_id">;
+
+function present({ row, property_name }: { row: Row; property_name: string }): MaintenanceRequest {
   const { id, lease_id, property_id, title, description, status, reply } = row;
   const created_at = timestamp(row.created_at);
   return { id, lease_id, property_id, property_name, title, description, status, reply, created_at };
@@ -70,30 +73,32 @@ export const getMaintenance = async (call: UserCall, id: string) =>
   present(found(await select(call, eq(requests.id, id)).get(), "maintenance_request"));
 
 /** A tenant raises one on their own lease, or a landlord on a tenant's behalf. A tenant who does so takes the lease. */
-export async function requestMaintenance(
-  call: UserCall,
-  details: z.output<typeof NewMaintenanceRequest>,
-  once?: string,
-) {
+export async function requestMaintenance(call: UserCall, details: z.output<typeof NewMaintenanceRequest>) {
   const { db, now, session } = call;
   const lease = await getLease(call, details.lease_id);
   if (lease.status === "declined" || lease.status === "withdrawn") throw closed(lease);
   if (hasEnded(lease, now())) throw new Problem(409, "lease_ended", "This lease has ended.");
   if (session.role === "tenant" && lease.status === "offered") await acceptLease(call, lease.id);
 
-  const id = await idFor(call, "mnt", details, once);
+  const id = newId("mnt", now());
   const ofLease = (column: "owner_id" | "tenant_id") =>
     sql`(select ${sql.identifier(column)} from ${leases} where id = ${lease.id})`;
-  const parties = { owner_id: ofLease("owner_id"), tenant_id: ofLease("tenant_id"), property_id: lease.property_id };
+  const parties = { owner_id: ofLease("owner_id"), tenant_id: ofLease("tenant_id") };
   const text = `${isolate(session.name)} reported a repair at ${isolate(lease.property_name)}: ${isolate(details.title)}`;
   const other = session.role === "tenant" ? "landlord" : "tenant";
-  await batch(db, [
-    db.insert(requests).values({ ...details, ...parties, id, status: "open", created_at: now() }),
-    tell(call, other, lease.id, { type: "repair.reported", text, link: repairLink(id) }),
-  ]).catch((error) => {
-    if (!violates(error, "maintenance_requests.id")) throw error;
-  });
-  return getMaintenance(call, id);
+  const row: Row = {
+    ...details,
+    id,
+    property_id: lease.property_id,
+    description: details.description ?? null,
+    status: "open",
+    reply: null,
+    created_at: now(),
+  };
+  const answer = present({ row, property_name: lease.property_name });
+  const news = tell(call, other, lease.id, { type: "repair.reported", text, link: repairLink(id) });
+  await commitWithKey(call, [db.insert(requests).values({ ...row, ...parties }), news], answer);
+  return answer;
 }
 
 const BECAME = { open: "was reopened", in_progress: "was taken in hand", resolved: "was marked as resolved" };

@@ -1,7 +1,9 @@
 import { and, eq, inArray, isNull, sql } from "drizzle-orm";
 import * as z from "zod";
-import { batch, failedOnlyIf, listOf, onlyIf, violates } from "../../platform/db/d1.ts";
+import { commitWithKey } from "../../identity/idempotency.ts";
+import { batch, failedOnlyIf, listOf, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
+import { newId } from "../../platform/ids.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { hasEmail, inPunycode, spellingsOf, UserEmail } from "../auth/email.ts";
 import { takeTurn } from "../auth/limits.ts";
@@ -10,7 +12,6 @@ import type { EstateDeps } from "../deps.ts";
 import { emailTo, sendSoon } from "../messages/emails.ts";
 import { markSeen, tell } from "../messages/notifications.ts";
 import { leases, maintenanceRequests, type Role, users } from "../schema.ts";
-import { idFor } from "./ids.ts";
 import {
   closed,
   daysAreFree,
@@ -47,33 +48,38 @@ const announce = (deps: EstateDeps, offer: Offer) =>
     link: leaseLink(offer.id),
   });
 
-export async function offerLease(call: UserCall, terms: z.output<typeof NewLease>, once?: string): Promise<Lease> {
+export async function offerLease(call: UserCall, terms: z.output<typeof NewLease>): Promise<Lease> {
   const { db, now, session, request, settings } = call;
   const owner_id = landlordOf(call);
   requireOrder(terms);
   const property = await getProperty(call, terms.property_id);
-  const row = { ...terms, id: await idFor(call, "lse", terms, once), owner_id, created_at: now() };
+  const row = { ...terms, id: newId("lse", now()), owner_id, created_at: now() };
   const tenant_id = sql`(${db.select({ id: users.id }).from(users).where(hasEmail(terms.tenant_email))})`;
   const status = onlyIf(daysAreFree(call, row), "offered");
   const mayMail =
     settings.EMAIL_FROM &&
     (await takeTurn(call, "emails", `offer ${inPunycode(terms.tenant_email)}`)) &&
     (await takeTurn(call, "offers", owner_id));
+  const offer = presentLease({
+    lease: { ...row, status: "offered", tenant_name: null },
+    property_name: property.name,
+    property_address: property.address,
+    landlord_name: session.name,
+  });
+  const statements = [
+    db.insert(leases).values({ ...row, tenant_id, status }),
+    announce(call, offer),
+    ...(mayMail ? emailTo(call, "lease_offered", row.id, new URL(request.url).origin) : []),
+  ];
   try {
-    await batch(db, [
-      db.insert(leases).values({ ...row, tenant_id, status }),
-      announce(call, { ...row, landlord_name: session.name, property_name: property.name }),
-      ...(mayMail ? emailTo(call, "lease_offered", row.id, new URL(request.url).origin) : []),
-    ]);
+    await commitWithKey(call, statements, offer);
   } catch (error) {
-    if (failedOnlyIf(error, "leases.status")) {
-      await refuseDays(call, row);
-      return offerLease(call, terms, once);
-    }
-    if (!violates(error, "leases.id")) throw error;
+    if (!failedOnlyIf(error, "leases.status")) throw error;
+    await refuseDays(call, row);
+    return offerLease(call, terms);
   }
   sendSoon(call);
-  return getLease(call, row.id);
+  return offer;
 }
 
 /** The statements that give a user the offers that were made to their address before they had an account. */

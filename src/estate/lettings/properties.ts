@@ -1,15 +1,16 @@
 import { and, eq, inArray, not, notExists, sql } from "drizzle-orm";
 import * as z from "zod";
+import { commitWithKey } from "../../identity/idempotency.ts";
 import { batch, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
+import { newId } from "../../platform/ids.ts";
 import { timestamp } from "../../platform/time.ts";
 import { type PageQuery, Text, Timestamp } from "../../sdk/contract/common.ts";
 import type { Entitlement } from "../../sdk/contract/entitlement.ts";
 import { landlordOf, type UserCall } from "../auth/sessions.ts";
 import { leases, maintenanceRequests, properties } from "../schema.ts";
 import { confirmNextLimit } from "../subscription/choices.ts";
-import { idFor } from "./ids.ts";
 import { holdsItsDays, isOverAt } from "./leases.ts";
 
 export const NewProperty = z.object({ name: Text(200), address: Text(500).nullish() });
@@ -84,18 +85,15 @@ function limitReached({ request }: UserCall, limit: number, isNext: boolean) {
  * The plan's `properties` limit is counted inside the insert, so that requests sent together cannot pass it. A limit
  * that refuses is confirmed with billing, and the insert is tried again if it has risen.
  */
-export async function createProperty(call: UserCall, details: z.output<typeof NewProperty>, once?: string) {
+export async function createProperty(call: UserCall, details: z.output<typeof NewProperty>) {
   const { db, now, gate, session, request } = call;
   const owner_id = landlordOf(call);
-  const row = { ...details, id: await idFor(call, "prp", details, once), owner_id, created_at: now() };
+  const row = { ...details, id: newId("prp", now()), owner_id, created_at: now() };
   async function insertUnder(limit: number) {
-    const hasRoom = sql`(select count(*) from ${properties} where owner_id = ${owner_id} and archived_at is null and id <> ${row.id}) < ${limit}`;
+    const hasRoom = sql`(select count(*) from ${properties} where owner_id = ${owner_id} and archived_at is null) < ${limit}`;
     try {
       const name = limit === Infinity ? row.name : onlyIf(hasRoom, row.name);
-      await db
-        .insert(properties)
-        .values({ ...row, name })
-        .onConflictDoNothing();
+      await commitWithKey(call, [db.insert(properties).values({ ...row, name })], present(row));
       return true;
     } catch (error) {
       if (failedOnlyIf(error, "properties.name")) return false;

@@ -1,6 +1,6 @@
 import { routesBehind } from "../../platform/http/route.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
-import { asLandlord, signedIn } from "../auth/guards.ts";
+import { asLandlord, asUser } from "../auth/guards.ts";
 import { getLease, Lease, LeaseChanges, LeaseQuery, listLeases, updateLease } from "./leases.ts";
 import {
   getMaintenance,
@@ -25,7 +25,7 @@ import {
   updateProperty,
 } from "./properties.ts";
 
-const user = routesBehind(signedIn, "Estate");
+const user = routesBehind(asUser, "Estate");
 const landlord = routesBehind(asLandlord, "Estate");
 
 const gated = { 402: "`subscription_required`, with `subscription_status` and `pay_url`" };

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { routesBehind } from "../../platform/http/route.ts";
 import { Page } from "../../sdk/contract/common.ts";
-import { opsKey, signedIn } from "../auth/guards.ts";
+import { asUser, opsKey } from "../auth/guards.ts";
 import { EmailQuery, listEmails, SentEmail } from "./emails.ts";
 import { listNotifications, markNotificationsRead, Notification, NotificationQuery } from "./notifications.ts";
 
-const user = routesBehind(signedIn, "Estate");
+const user = routesBehind(asUser, "Estate");
 const ops = routesBehind(opsKey, "Operations");
 
 export const messageRoutes = [

@@ -34,7 +34,7 @@ export async function identify(deps: EstateDeps, c: Context): Promise<Visitor> {
 const paywall = landlordPaywall({
   alwaysAllow: [BILLING, "/notifications", "/role", "/account", "/verify-email"],
   async refuse(c, decision) {
-    throw await paused(c, decision, BILLING, "This was not saved. ");
+    throw await paused(c, decision, BILLING, "form");
   },
 });
 

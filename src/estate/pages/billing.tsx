@@ -28,7 +28,7 @@ import {
   uploadSlip,
 } from "../subscription/subscription.ts";
 import { BILLING, landlordPage } from "./auth.ts";
-import { orIfDone } from "./parts.tsx";
+import { addOnce, orIfDone } from "./parts.tsx";
 import { hasChoice, PlansCard, planPages } from "./plans.tsx";
 
 const back = { href: BILLING, label: "Billing" };
@@ -85,7 +85,7 @@ export const billingPages = [
         lead: credit > 0 && <CreditLead amount={credit} currency={currency} />,
         form: action({
           ...slipForm(position),
-          run: (slip, once) => uploadSlip(call, { ...slip, file: slip.file as File }, once),
+          run: (slip, once) => addOnce(call, once, slip, () => uploadSlip(call, { ...slip, file: slip.file as File })),
           done: "Your slip is uploaded. You will get a notification once it is reviewed.",
         }),
         body: (form) => [

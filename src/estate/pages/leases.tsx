@@ -18,7 +18,7 @@ import { acceptLease, canWithdraw, declineLease, NewLease, offerLease, withdrawL
 import { getProperty } from "../lettings/properties.ts";
 import { leases } from "../schema.ts";
 import { landlordPage, tenantPage, userPage } from "./auth.ts";
-import { LeaseBadge, LettingTabs, todayAt, VerifyNotice } from "./parts.tsx";
+import { addOnce, LeaseBadge, LettingTabs, todayAt, VerifyNotice } from "./parts.tsx";
 
 const back = { href: "/leases", label: "Leases" };
 const backTo = ({ id }: Lease) => ({ href: leaseLink(id), label: "Lease" });
@@ -120,7 +120,7 @@ export const leasePages = [
         },
         schema: NewLease.omit({ property_id: true }),
         submit: "Offer lease",
-        run: (terms, once) => offerLease(call, { ...terms, property_id }, once),
+        run: (terms, once) => addOnce(call, once, terms, () => offerLease(call, { ...terms, property_id })),
         done: ({ id }) => ({ message: "The lease is offered.", to: leaseLink(id) }),
       }),
     };

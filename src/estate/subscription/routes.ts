@@ -7,7 +7,7 @@ import { PaymentInstructions } from "../../sdk/contract/books/payments.ts";
 import { MAX_SLIP_FORM_BYTES, NewSlip, Slip } from "../../sdk/contract/books/slips.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
 import { Plan } from "../../sdk/contract/pricing/plans.ts";
-import { asLandlord, signedIn } from "../auth/guards.ts";
+import { asLandlord, asUser } from "../auth/guards.ts";
 import { changePlan, PlanChoice, previewChoice, subscribe } from "./choices.ts";
 import {
   Access,
@@ -26,7 +26,7 @@ import {
   uploadSlip,
 } from "./subscription.ts";
 
-const user = routesBehind(signedIn, "Billing");
+const user = routesBehind(asUser, "Billing");
 const landlord = routesBehind(asLandlord, "Billing");
 
 const refusals = { 403: "`landlord_required`", 409: "`default_plan_unavailable`", 503: "`billing_unavailable`" };

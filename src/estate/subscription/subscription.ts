@@ -111,15 +111,10 @@ export async function getInvoicePdf(call: UserCall, id: string) {
 export const listSlips = (call: UserCall, query: PageQuery) =>
   asCustomer(call, (client, ref, options) => client.customers.slips(ref, query, options));
 
-/** With `once`, the same upload sent again makes no second slip, and another one from the same form is its own. */
-export async function uploadSlip(
-  call: UserCall,
-  slip: { file: Blob; amount: number; reference?: string },
-  once?: string,
-) {
+/** The slip commits in billing, so the call's idempotency key goes there too. */
+export async function uploadSlip(call: UserCall, slip: { file: Blob; amount: number; reference?: string }) {
   const timeoutMs = call.settings.GATE_DEADLINE + Math.ceil(slip.file.size / UPLOAD_BYTES_PER_MS);
-  const sent = once && JSON.stringify([once, slip.amount, slip.reference, await sha256(await slip.file.arrayBuffer())]);
-  const idempotencyKey = sent && `slip:${landlordOf(call)}:${await sha256(sent)}`;
+  const idempotencyKey = call.idempotency && `slip:${landlordOf(call)}:${await sha256(call.idempotency.key)}`;
   return asCustomer(call, (client, ref, options) =>
     client.slips.upload(ref, slip, { ...options, timeoutMs, idempotencyKey, retries: 0 }),
   );

@@ -30,7 +30,8 @@ export function Refusal({ problem, fields = {} }: { problem: Problem; fields?: F
   const faults = useFaults(problem).map(({ name, message }) =>
     fields[name] ? `${fields[name].label}: ${message}` : message,
   );
-  const title = REWORDED[problem.code] ?? forPeople(problem.message, useContext(TimeZone));
+  const [title, ...more] = (REWORDED[problem.code] ?? forPeople(problem.message, useContext(TimeZone))).split("\n");
+  const lines = faults.length > 0 ? [...new Set(faults)] : more;
   return (
     <div {...inView}>
       <Notice
@@ -38,7 +39,7 @@ export function Refusal({ problem, fields = {} }: { problem: Problem; fields?: F
         title={faults.length > 0 ? "Nothing was done. Correct this, and send it again." : title}
         action={typeof pay_url === "string" ? { href: pay_url, label: "Go to billing" } : undefined}
       >
-        {faults.length > 0 && [...new Set(faults)].map((fault) => <span class="line">{fault}</span>)}
+        {lines.length > 0 && lines.map((line) => <span class="line">{line}</span>)}
       </Notice>
     </div>
   );
