@@ -1,7 +1,7 @@
 import { eq, inArray, sql } from "drizzle-orm";
 import type * as z from "zod";
 import type { AppCall } from "../identity/call.ts";
-import { listOf, violates } from "../platform/db/d1.ts";
+import { type DbDeps, listOf, violates } from "../platform/db/d1.ts";
 import { found, Problem } from "../platform/http/problem.ts";
 import { newId } from "../platform/ids.ts";
 import { timestamp } from "../platform/time.ts";
@@ -55,7 +55,7 @@ const presentAccount = (account: Account) => presentCustomer({ ...account, subsc
 export const withSubscription = { customer: customers, subscription: subscriptions };
 export const isLatest = eq(subscriptions.id, customers.subscription_id);
 
-export const selectCustomers = ({ db }: BillingDeps) =>
+export const selectCustomers = ({ db }: DbDeps) =>
   db
     .select({ seq: customers.seq, ...withSubscription })
     .from(customers)
@@ -74,7 +74,7 @@ export const getCustomer = async (call: BillingCall, key: CustomerKey) =>
   found(await findCustomer(call, key), "customer");
 
 /** Adds its customer's name to each row of a page, in one query. */
-export async function withCustomerNames<Row extends { customer_id: string }>({ db }: BillingDeps, page: Page<Row>) {
+export async function withCustomerNames<Row extends { customer_id: string }>({ db }: DbDeps, page: Page<Row>) {
   const ids = listOf(page.data.map(({ customer_id }) => customer_id));
   const named = await db.select({ id: customers.id, name: customers.name }).from(customers).where(sql`id in ${ids}`);
   const names = new Map(named.map(({ id, name }) => [id, name]));

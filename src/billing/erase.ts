@@ -2,13 +2,14 @@ import { and, eq, ne, sql } from "drizzle-orm";
 import { emails } from "../email/schema.ts";
 import { forgetAnswersAbout } from "../identity/idempotency.ts";
 import { auditEntries, portalLinks } from "../identity/schema.ts";
-import type { Statement } from "../platform/db/d1.ts";
+import type { DbDeps, Statement } from "../platform/db/d1.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Customer } from "../sdk/contract/accounts/customers.ts";
 import { ERASED, parts, transfers } from "./bank/schema.ts";
 import { cardCharges, savedCards } from "./cards/schema.ts";
 import { type Command, latestSubscription } from "./core/books.ts";
 import { presentCustomer } from "./customers.ts";
+import type { SlipFiles } from "./deps.ts";
 import { outbox } from "./outbox/schema.ts";
 import { fileKey } from "./slips.ts";
 import { execute } from "./store/execute.ts";
@@ -44,7 +45,7 @@ function refuseWhileInUse({ allowed, status, balance, credit, slips_waiting }: S
   throw new Problem(409, "customer_in_use", detail);
 }
 
-export async function assertErasable({ db }: BillingCall, customer: Customer) {
+export async function assertErasable({ db }: DbDeps, customer: Customer) {
   const waits = await db.values<[string]>(sql`
     select 'wait for their card payment or refund to finish' as step from ${cardCharges}
       where customer_id = ${customer.id} and +due_at is not null
@@ -56,7 +57,7 @@ export async function assertErasable({ db }: BillingCall, customer: Customer) {
 }
 
 /** Files are named by their content, so one that another customer has sent too is theirs, and stays. */
-export async function deleteSlipFiles({ db, slipFiles }: BillingCall, { id }: Identity) {
+export async function deleteSlipFiles({ db, slipFiles }: DbDeps & SlipFiles, { id }: Identity) {
   const isShared = sql`exists (select 1 from ${slips} other where other.hash = ${slips.hash} and other.customer_id <> ${id})`;
   const own = await db
     .selectDistinct({ hash: slips.hash })
@@ -74,8 +75,8 @@ export const ownTransfers = (id: string) => {
   return sql`${transfers.id} in ${whole} and ${transfers.remaining} = 0`;
 };
 
-function scrubbing(call: BillingCall, { id, app_id, external_ref: ref }: Identity): Statement[] {
-  const { db } = call;
+function scrubbing(deps: DbDeps, { id, app_id, external_ref: ref }: Identity): Statement[] {
+  const { db } = deps;
   const external_ref = erasedRef(id);
   const blanked = (column: string) => sql.raw(`iif(${column} is null, null, '${ERASED}')`);
   return [
@@ -116,7 +117,7 @@ function scrubbing(call: BillingCall, { id, app_id, external_ref: ref }: Identit
       .update(auditEntries)
       .set({ subject: `${app_id} ${external_ref}` })
       .where(eq(auditEntries.subject, `${app_id} ${ref}`)),
-    forgetAnswersAbout(call, id),
+    forgetAnswersAbout(deps, id),
   ];
 }
 

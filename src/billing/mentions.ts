@@ -1,10 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
-import { batch, listOf } from "../platform/db/d1.ts";
+import { batch, type DbDeps, listOf } from "../platform/db/d1.ts";
 import type { Mention } from "../sdk/contract/trail.ts";
 import { quotedIn } from "./bank/reference.ts";
 import { LIVE } from "./core/books.ts";
 import { foldReference } from "./core/money/references.ts";
-import type { BillingDeps } from "./deps.ts";
+import type { BooksReader } from "./deps.ts";
 import { selectTerms } from "./store/terms.ts";
 
 // The records that a change or a search can name.
@@ -25,17 +25,17 @@ type Table = keyof typeof COLUMNS;
 const select = (table: Table, where: SQL) =>
   sql`select id, currency, ${sql.raw(COLUMNS[table])} from ${sql.raw(table)} where ${where}`;
 
-const read = async ({ db }: BillingDeps, selects: SQL[]) =>
+const read = async ({ db }: DbDeps, selects: SQL[]) =>
   (await batch(db, selects)).flatMap(({ results }) => results as Owned[]);
 
 /** By id. An id that names none of them is left out. */
-export async function mentionsOf(deps: BillingDeps, ids: string[]): Promise<Map<string, Mention>> {
+export async function mentionsOf(deps: DbDeps, ids: string[]): Promise<Map<string, Mention>> {
   const selects = (Object.keys(COLUMNS) as Table[]).map((table) => select(table, sql`id in ${listOf(ids)}`));
   return new Map((await read(deps, selects)).map(({ customer_id: _, ...mention }) => [mention.id, mention]));
 }
 
 /** The series and number of each invoice that a text could mean, as in `INV-14`, `#14` or `invoice 14`. */
-async function numbersIn(deps: BillingDeps, folded: string) {
+async function numbersIn(deps: BooksReader, folded: string) {
   const text = folded.replace(/^(INVOICE|FINE)?#?/, "");
   const earlier = (await selectTerms(deps)).map(({ terms }) => terms.invoice_prefix);
   return [...new Set(["", deps.settings.INVOICE_PREFIX, ...earlier])].flatMap((prefix) => {
@@ -46,7 +46,7 @@ async function numbersIn(deps: BillingDeps, folded: string) {
 }
 
 /** The invoices with this number, and the payments, refunds and slips with this bank reference, in one app or in all. */
-export async function findRecords(deps: BillingDeps, text: string, appId?: string): Promise<Owned[]> {
+export async function findRecords(deps: BooksReader, text: string, appId?: string): Promise<Owned[]> {
   const folded = foldReference(text);
   const numbers = JSON.stringify(await numbersIn(deps, folded));
   const scopes = sql`(select ${LIVE} as scope union all select id from apps)`;
@@ -73,7 +73,7 @@ export async function findRecords(deps: BillingDeps, text: string, appId?: strin
 }
 
 /** The row numbers of the customers whose records `findRecords` finds, or whose own payment reference the text is. */
-export async function customersNamedBy(deps: BillingDeps, text: string, appId?: string): Promise<SQL> {
+export async function customersNamedBy(deps: BooksReader, text: string, appId?: string): Promise<SQL> {
   const ids = (await findRecords(deps, text, appId)).flatMap(({ customer_id }) => customer_id ?? []);
   return sql`(select seq from customers where id in ${listOf(ids)} union all select value from ${listOf(quotedIn(foldReference(text)))})`;
 }

@@ -11,6 +11,7 @@ import { findOnStatements, reconsider, refuseRepeat } from "./bank/typed.ts";
 import { refuseIfByCard } from "./cards/rows.ts";
 import { keep, pay, reverse } from "./core/money/payments.ts";
 import { getCustomer } from "./customers.ts";
+import type { BooksReader } from "./deps.ts";
 import { termsOf } from "./settings.ts";
 import { execute } from "./store/execute.ts";
 import { type PaymentRow, payments } from "./store/ledger-schema.ts";
@@ -33,7 +34,7 @@ export async function recordPayment(call: BillingCall, { customer_id, ...transfe
   return payment;
 }
 
-const wholeAccountOf = (call: BillingCall, id: string) => ({
+const wholeAccountOf = (call: BooksReader, id: string) => ({
   thing: "payment",
   customers: ownerOf(call, payments, id),
   since: "ever",
@@ -47,7 +48,7 @@ export async function reversePayment(call: BillingCall, id: string, reason: stri
 export const keepPayment = (call: BillingCall, id: string, reason: string) =>
   execute(call, wholeAccountOf(call, id), keep(id, reason), present);
 
-export async function getPayment(call: BillingCall, id: string) {
+export async function getPayment(call: BooksReader, id: string) {
   const row = await call.db
     .select()
     .from(payments)
@@ -56,7 +57,7 @@ export async function getPayment(call: BillingCall, id: string) {
   return present(found(row, "payment"));
 }
 
-export async function listPayments(call: BillingCall, query: PaymentQuery) {
+export async function listPayments(call: BooksReader, query: PaymentQuery) {
   const { where, orderBy, limit } = paging(payments.seq, query);
   const wanted = and(
     where,

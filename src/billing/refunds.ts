@@ -8,6 +8,7 @@ import type { NewRefund, Refund } from "../sdk/contract/books/payments.ts";
 import type { PageQuery } from "../sdk/contract/common.ts";
 import { refuseIfByCard } from "./cards/rows.ts";
 import * as commands from "./core/money/refunds.ts";
+import type { BooksReader } from "./deps.ts";
 import { execute } from "./store/execute.ts";
 import { type RefundRow, refunds } from "./store/ledger-schema.ts";
 import { filtered } from "./store/lists.ts";
@@ -33,7 +34,7 @@ export async function reverseRefund(call: BillingCall, id: string, reason: strin
   return execute(call, subject, commands.reverseRefund(id, reason), presentRefund);
 }
 
-export async function getRefund(call: BillingCall, id: string) {
+export async function getRefund(call: BooksReader, id: string) {
   const row = await call.db
     .select()
     .from(refunds)
@@ -42,7 +43,7 @@ export async function getRefund(call: BillingCall, id: string) {
   return presentRefund(found(row, "refund"));
 }
 
-export async function listRefunds(call: BillingCall, query: PageQuery & AdminFilters) {
+export async function listRefunds(call: BooksReader, query: PageQuery & AdminFilters) {
   const { where, orderBy, limit } = paging(refunds.seq, query);
   const wanted = and(where, filtered(call, refunds, query));
   return toPage(await call.db.select().from(refunds).where(wanted).orderBy(orderBy).limit(limit), query, presentRefund);

@@ -1,4 +1,5 @@
 import { and, eq, type SQL, sql } from "drizzle-orm";
+import type { DbDeps } from "../platform/db/d1.ts";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { found } from "../platform/http/problem.ts";
 import type { AdminFilters } from "../sdk/contract/books/invoices.ts";
@@ -8,6 +9,7 @@ import { settleNow } from "./bank/matching/settle.ts";
 import { findOnStatements, paymentProved, reconsider, refuseRepeat } from "./bank/typed.ts";
 import { printedNumber } from "./core/money/ledger.ts";
 import { approve, approveAsPaid, reject } from "./core/money/slips.ts";
+import type { BooksReader } from "./deps.ts";
 import { finesRemoved } from "./reports/effect.ts";
 import { presentSlip } from "./slips.ts";
 import { execute, rehearse } from "./store/execute.ts";
@@ -24,7 +26,7 @@ const duplicates = sql`(
 /** One number that sorts blocked customers first and then by age, and so also serves as the cursor. */
 const queuePosition = sql<number>`(${customers.allowed} * 100000000000000 + ${slips.seq})`;
 
-const selectSlips = ({ db }: BillingCall, seq: SQL<number> = sql`${slips.seq}`) =>
+const selectSlips = ({ db }: DbDeps, seq: SQL<number> = sql`${slips.seq}`) =>
   db
     .select({ seq, slip: slips, customer: customers, duplicates })
     .from(slips)
@@ -55,7 +57,7 @@ export async function listSlips(call: BillingCall, query: SlipQuery & AdminFilte
   return toPage(await readCurrent(call, read, ({ customer }) => customer), query, present);
 }
 
-const subjectOf = (call: BillingCall, id: string) => ({ thing: "slip", customers: ownerOf(call, slips, id), slip: id });
+const subjectOf = (call: BooksReader, id: string) => ({ thing: "slip", customers: ownerOf(call, slips, id), slip: id });
 
 /** Where a statement has credited this money under this reference, the slip is approved and nothing is paid again. */
 export async function approveSlip(call: BillingCall, id: string, transfer: Transfer) {

@@ -11,6 +11,7 @@ import { findOnStatements, paymentProved, reconsider } from "./bank/typed.ts";
 import type { Command } from "./core/books.ts";
 import { approveAsPaid, assertRoomForSlip, submit } from "./core/money/slips.ts";
 import { getCustomer } from "./customers.ts";
+import type { BooksReader, SlipFiles } from "./deps.ts";
 import { execute } from "./store/execute.ts";
 import { type BillingCall, type CustomerKey, customerIs, visibleTo } from "./store/load.ts";
 import { type SlipRow, slips } from "./store/schema.ts";
@@ -50,7 +51,7 @@ function contentTypeOf(bytes: Uint8Array): string {
 }
 
 export async function uploadSlip(
-  call: BillingCall,
+  call: BillingCall & SlipFiles,
   key: CustomerKey,
   { file, amount, reference }: z.output<typeof NewSlip>,
 ) {
@@ -94,7 +95,7 @@ export async function listCustomerSlips(call: BillingCall, key: CustomerKey, que
 }
 
 /** The file came from outside, so a browser is held to the type that its content showed, and keeps no copy. */
-export async function getSlipFile(call: BillingCall, id: string): Promise<Response> {
+export async function getSlipFile(call: BooksReader & SlipFiles, id: string): Promise<Response> {
   const row = await call.db
     .select()
     .from(slips)

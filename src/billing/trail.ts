@@ -1,9 +1,11 @@
 import { and, desc, eq, lt } from "drizzle-orm";
+import type { DbDeps } from "../platform/db/d1.ts";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { timestamp } from "../platform/time.ts";
 import type { AccountChange } from "../sdk/contract/accounts/customers.ts";
 import type { Page, PageQuery } from "../sdk/contract/common.ts";
 import { getCustomer } from "./customers.ts";
+import type { BooksReader } from "./deps.ts";
 import { mentionsOf } from "./mentions.ts";
 import type { BillingCall, CustomerKey } from "./store/load.ts";
 import { inMode, modeOf } from "./store/mode.ts";
@@ -12,9 +14,9 @@ import { accountChanges, BY_STAFF, customers } from "./store/schema.ts";
 type ChangeRow = typeof accountChanges.$inferSelect;
 
 /** Records are named as they are read, since an invoice has no number until the commit that issues it is over. */
-async function presenterOf(call: BillingCall, rows: ChangeRow[]) {
+async function presenterOf(deps: DbDeps, rows: ChangeRow[]) {
   const ids = rows.flatMap(({ subject, details }) => [subject ?? "", ...(details?.moved ?? []).map(({ id }) => id)]);
-  const mentions = await mentionsOf(call, ids);
+  const mentions = await mentionsOf(deps, ids);
   return ({ version, at, actor, action, subject, reason, events, details }: ChangeRow): AccountChange => ({
     version,
     at: timestamp(at),
@@ -51,7 +53,7 @@ export async function listAccountChanges(call: BillingCall, key: CustomerKey, qu
 type StaffChange = AccountChange & { customer: { id: string; name: string } };
 
 /** What admin keys did to anyone's account, newest first. A command's id starts with its real time, and is the cursor. */
-export async function listStaffChanges(call: BillingCall, { after, limit }: PageQuery): Promise<Page<StaffChange>> {
+export async function listStaffChanges(call: BooksReader, { after, limit }: PageQuery): Promise<Page<StaffChange>> {
   const { command_id, customer_id } = accountChanges;
   const rows = await call.db
     .select({ change: accountChanges, customer: { id: customers.id, name: customers.name } })

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { DbDeps } from "../platform/db/d1.ts";
 import { MessageStatus } from "../sdk/contract/estate.ts";
 import type { Handlers, ReceivedEvent } from "../sdk/receiver/index.ts";
 import { type EstateDeps, TEXT_QUEUE } from "./deps.ts";
@@ -9,7 +10,7 @@ import { doorbellHandler } from "./subscription/doorbell.ts";
 
 const Receipt = z.object({ data: z.object({ message_id: MessageId, status: MessageStatus }) });
 
-async function takeReceipt(deps: EstateDeps, { json }: ReceivedEvent) {
+async function takeReceipt(deps: DbDeps, { json }: ReceivedEvent) {
   const receipt = Receipt.safeParse(json).data;
   return receipt ? recordStatus(deps, receipt.data) : { ignored: "not_a_receipt" };
 }

@@ -11,9 +11,14 @@ export const AppsSettings = z.object({
   PREVIOUS_ENCRYPTION_KEY: Secret.optional(),
 });
 
-export interface AppsDeps extends Platform {
-  settings: z.output<typeof AppsSettings>;
+/** What committing a change takes. The vault seals the answer that is kept with an idempotency key. */
+export interface CommitDeps extends Pick<Platform, "db" | "now" | "log"> {
   vault: Vault;
+}
+
+/** What checking a key takes. */
+export interface AppsDeps extends Platform, CommitDeps {
+  settings: z.output<typeof AppsSettings>;
 }
 
 export interface Databases {
@@ -31,11 +36,11 @@ export interface PendingKey {
 }
 
 /** What an operation is handed: the dependencies, and who is asking. The API, the console and cron each make one. */
-export type Call<Deps extends AppsDeps = AppsDeps> = Deps & {
+export type Call<Deps extends CommitDeps = CommitDeps> = Deps & {
   /** Such as `admin:root`, `app:estate` or `schedule`. */
   actor: string;
   idempotency?: PendingKey;
 };
 
 /** A call that acts for one app, and may see only that app's rows. */
-export type AppCall<Deps extends AppsDeps = AppsDeps> = Call<Deps> & { app: AppRow };
+export type AppCall<Deps extends CommitDeps = CommitDeps> = Call<Deps> & { app: AppRow };

@@ -2,7 +2,7 @@ import { Problem } from "../platform/http/problem.ts";
 import { bearerToken, type Guard, type Incoming } from "../platform/http/route.ts";
 import { permit } from "./access.ts";
 import { authenticate } from "./authenticate.ts";
-import type { AppCall, AppsDeps, Call } from "./call.ts";
+import type { AppCall, AppsDeps, Call, CommitDeps } from "./call.ts";
 import { IDEMPOTENCY_HEADER, once } from "./idempotency.ts";
 import type { AppRow } from "./schema.ts";
 
@@ -35,17 +35,17 @@ async function holderOf(deps: AppsDeps, incoming: Incoming, kind?: "app" | "admi
   return holder;
 }
 
-interface AppKeyOptions<Deps extends AppsDeps, Opened> {
+interface AppKeyOptions<Deps extends CommitDeps, Opened> {
   /** Turns the call into the one that the route gets. Its idempotency key is kept in that call's database. */
   open?(call: AppCall<Deps>): Opened | Promise<Opened>;
   /** False suits an operation that checks idempotency keys itself, many to a query. */
   lookFirst?: boolean;
 }
 
-export const appKey = <Deps extends AppsDeps, Opened extends AppCall = AppCall<Deps>>({
+export const appKey = <Deps extends CommitDeps, Opened extends AppCall = AppCall<Deps>>({
   open = (call) => call as AppCall as Opened,
   lookFirst,
-}: AppKeyOptions<Deps, Opened> = {}): Guard<Deps, Opened> => ({
+}: AppKeyOptions<Deps, Opened> = {}): Guard<Deps & AppsDeps, Opened> => ({
   credential: APP_KEY,
   postHeaders: IDEMPOTENCY_HEADER,
   async admit(deps, incoming, next) {
@@ -55,7 +55,7 @@ export const appKey = <Deps extends AppsDeps, Opened extends AppCall = AppCall<D
   },
 });
 
-export const adminKey = <Deps extends AppsDeps>(): Guard<Deps, Call<Deps>> => ({
+export const adminKey = <Deps extends CommitDeps>(): Guard<Deps & AppsDeps, Call<Deps>> => ({
   credential: ADMIN_KEY,
   postHeaders: IDEMPOTENCY_HEADER,
   async admit(deps, incoming, next) {
@@ -66,7 +66,7 @@ export const adminKey = <Deps extends AppsDeps>(): Guard<Deps, Call<Deps>> => ({
 });
 
 /** For reads that take either kind of key. The call has `app` only where the key is an app's. */
-export const anyKey = <Deps extends AppsDeps>(): Guard<Deps, Call<Deps> & { app?: AppRow }> => ({
+export const anyKey = <Deps extends CommitDeps>(): Guard<Deps & AppsDeps, Call<Deps> & { app?: AppRow }> => ({
   credential: { name: "anyKey", description: "An app's key, or an admin key, which sees every app's rows." },
   async admit(deps, incoming, next) {
     const { actor, app } = await holderOf(deps, incoming);

@@ -1,5 +1,6 @@
 import { and, eq, sql } from "drizzle-orm";
 import type * as z from "zod";
+import type { DbDeps } from "../platform/db/d1.ts";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { found, Problem } from "../platform/http/problem.ts";
 import { newId, newToken, sha256 } from "../platform/ids.ts";
@@ -7,7 +8,7 @@ import { SECOND, timestamp } from "../platform/time.ts";
 import type { ApiKey, NewKey } from "../sdk/contract/apps.ts";
 import type { PageQuery } from "../sdk/contract/common.ts";
 import { forgetKeys, readsAsRoot } from "./authenticate.ts";
-import type { AppsDeps, Call } from "./call.ts";
+import type { Call } from "./call.ts";
 import { commit } from "./commit.ts";
 import { apiKeys, apps } from "./schema.ts";
 
@@ -30,7 +31,7 @@ const present = ({ id, name, app_id, role, scope, hint, created_at, revoked_at }
 type Wanted = Pick<KeyRow, "name" | "app_id"> & Partial<Pick<KeyRow, "role" | "scope">>;
 
 /** A new key, and the statement that stores its hash. */
-export async function mintKey({ db, now }: AppsDeps, { name, app_id, role = "owner", scope = "full" }: Wanted) {
+export async function mintKey({ db, now }: DbDeps, { name, app_id, role = "owner", scope = "full" }: Wanted) {
   const api_key = newToken(app_id ? "dbk_app" : "dbk_admin");
   const hash = await sha256(api_key);
   const row = {
@@ -47,11 +48,11 @@ export async function mintKey({ db, now }: AppsDeps, { name, app_id, role = "own
   return { issued: { ...present(row), api_key }, insert: db.insert(apiKeys).values(row) };
 }
 
-export const getKey = async ({ db }: AppsDeps, id: string) =>
+export const getKey = async ({ db }: DbDeps, id: string) =>
   found(await db.select().from(apiKeys).where(eq(apiKeys.id, id)).get(), "key");
 
 /** A revocation can be brought forward, and never put back. */
-const revocation = ({ db }: AppsDeps, id: string, at: number) =>
+const revocation = ({ db }: DbDeps, id: string, at: number) =>
   db
     .update(apiKeys)
     .set({ revoked_at: sql`min(coalesce(revoked_at, ${at}), ${at})` })
@@ -67,7 +68,7 @@ export async function createKey(call: Call, { name, app_id, role, scope }: z.out
   return issued;
 }
 
-export async function listKeys({ db }: AppsDeps, query: PageQuery & { app_id?: string }) {
+export async function listKeys({ db }: DbDeps, query: PageQuery & { app_id?: string }) {
   const { where, orderBy, limit } = paging(apiKeys.seq, query);
   const ofApp = query.app_id ? eq(apiKeys.app_id, query.app_id) : undefined;
   return toPage(await db.select().from(apiKeys).where(and(where, ofApp)).orderBy(orderBy).limit(limit), query, present);

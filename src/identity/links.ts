@@ -1,11 +1,12 @@
 import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
 import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import type * as z from "zod";
+import type { DbDeps } from "../platform/db/d1.ts";
 import { found } from "../platform/http/problem.ts";
 import { newId, sha256 } from "../platform/ids.ts";
 import { SECOND, timestamp } from "../platform/time.ts";
 import { NewPortalLink, type PortalLink } from "../sdk/contract/accounts/portal.ts";
-import type { AppsDeps, Call } from "./call.ts";
+import type { Call } from "./call.ts";
 import { commit } from "./commit.ts";
 import { apps, portalLinks } from "./schema.ts";
 
@@ -18,7 +19,7 @@ export const portalHome = async ({ app_id, external_ref }: { app_id: string; ext
 
 /** A link, and the statements that store it. `origin` is where a browser reaches this Worker. */
 export async function mintPortalLink(
-  { db, now }: AppsDeps,
+  { db, now }: DbDeps,
   app_id: string,
   wanted: z.input<typeof NewPortalLink>,
   origin: string,
@@ -47,7 +48,7 @@ export async function createPortalLink(
 }
 
 /** The link that a token stands for, with its app. Nothing is remembered, so a revocation holds at once. */
-export async function findPortalLink({ db, now }: AppsDeps, token: string) {
+export async function findPortalLink({ db, now }: DbDeps, token: string) {
   return db
     .select({ link: portalLinks, app: apps })
     .from(portalLinks)

@@ -1,7 +1,7 @@
 import type { Context, MiddlewareHandler } from "hono";
 import * as z from "zod";
 import { getCustomer } from "../billing/customers.ts";
-import type { BillingDeps } from "../billing/deps.ts";
+import type { BillingDeps, SlipFiles } from "../billing/deps.ts";
 import type { AppCall } from "../identity/call.ts";
 import { onceForForm } from "../identity/idempotency.ts";
 import { findPortalLink, portalHome } from "../identity/links.ts";
@@ -19,7 +19,7 @@ import type { WebhookDeps } from "../webhooks/deps.ts";
 const VISIT_MS = 12 * HOUR;
 
 export const PortalSettings = z.object({ SELLER_LOGO_URL: HttpUrl.optional() });
-export type PortalDeps = BillingDeps & WebhookDeps & { settings: z.output<typeof PortalSettings> };
+export type PortalDeps = BillingDeps & SlipFiles & WebhookDeps & { settings: z.output<typeof PortalSettings> };
 
 /** It acts as the link's app, which sees all of its customers. So whatever is read by id goes through `theirs`. */
 export type Visit = AppCall<PortalDeps> & {

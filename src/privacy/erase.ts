@@ -1,5 +1,5 @@
 import { getCustomer } from "../billing/customers.ts";
-import type { BillingDeps } from "../billing/deps.ts";
+import type { BillingDeps, SlipFiles } from "../billing/deps.ts";
 import { assertErasable, deleteSlipFiles, eraseAccount, erasedRef } from "../billing/erase.ts";
 import type { CustomerKey } from "../billing/store/load.ts";
 import { getApp } from "../identity/apps.ts";
@@ -11,7 +11,7 @@ import type { WebhookDeps } from "../webhooks/deps.ts";
 import { countUndelivered, eraseWebhooks } from "../webhooks/erase.ts";
 import { openWebhooks } from "../webhooks/guard.ts";
 
-export type PrivacyDeps = BillingDeps & WebhookDeps;
+export type PrivacyDeps = BillingDeps & SlipFiles & WebhookDeps;
 export type PrivacyCall = Call<PrivacyDeps> & { app?: AppRow };
 
 /** A customer, and their app's webhooks with every event that the books have committed. */

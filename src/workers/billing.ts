@@ -22,7 +22,7 @@ import { advanceAccounts, billingProbes } from "../billing/store/schedule.ts";
 import { pruneUsageRecords } from "../billing/usage/record.ts";
 import { createConsole } from "../console/app.tsx";
 import type { ConsoleDeps } from "../console/deps.ts";
-import { EmailSettings } from "../email/provider.ts";
+import { type EmailDeps, EmailSettings } from "../email/provider.ts";
 import { emailProbe } from "../email/queue.ts";
 import { AppsSettings } from "../identity/call.ts";
 import { adminKey } from "../identity/guards.ts";
@@ -72,7 +72,7 @@ interface Env {
   RATE_LIMIT?: RateLimit;
 }
 
-type Deps = BillingDeps & PortalDeps & WebhookDeps & HealthDeps & BackupDeps & NightlyDeps;
+type Deps = BillingDeps & EmailDeps & PortalDeps & WebhookDeps & HealthDeps & BackupDeps & NightlyDeps;
 
 const Settings = z
   .object({

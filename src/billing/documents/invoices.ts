@@ -1,11 +1,13 @@
 import { and, eq, inArray, type SQL, sql } from "drizzle-orm";
 import type * as z from "zod";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found } from "../../platform/http/problem.ts";
 import type { AdminFilters, DueDateChange, InvoiceQuery, NewCreditNote } from "../../sdk/contract/books/invoices.ts";
 import type { Command } from "../core/books.ts";
 import * as commands from "../core/money/corrections.ts";
 import { reissue } from "../core/money/reissue.ts";
+import type { BooksReader } from "../deps.ts";
 import { execute } from "../store/execute.ts";
 import { creditNotes, type InvoiceRow, invoices } from "../store/ledger-schema.ts";
 import { filtered } from "../store/lists.ts";
@@ -13,13 +15,13 @@ import { type BillingCall, ownerOf, selectShares, visibleTo } from "../store/loa
 import { presentInvoice } from "./present.ts";
 
 /** The invoices, their credit notes and what is paid on them, as one snapshot. */
-async function read(call: BillingCall, where: SQL | undefined, orderBy: SQL, limit: number) {
-  const { db } = call;
+async function read(deps: DbDeps, where: SQL | undefined, orderBy: SQL, limit: number) {
+  const { db } = deps;
   const ids = sql`(select id from ${invoices} where ${where ?? sql`true`} order by ${orderBy} limit ${limit})`;
   const [rows, notes, shares] = await db.batch([
     db.select().from(invoices).where(where).orderBy(orderBy).limit(limit),
     db.select().from(creditNotes).where(inArray(creditNotes.invoice_id, ids)).orderBy(sql`+${creditNotes.seq}`),
-    selectShares(call, ids),
+    selectShares(deps, ids),
   ]);
   const notesOf = Map.groupBy(notes, ({ invoice_id }) => invoice_id);
   const sharesOf = Map.groupBy(shares, ({ invoice_id }) => invoice_id);
@@ -29,13 +31,13 @@ async function read(call: BillingCall, where: SQL | undefined, orderBy: SQL, lim
   }));
 }
 
-export async function getInvoice(call: BillingCall, id: string) {
+export async function getInvoice(call: BooksReader, id: string) {
   const [row] = await read(call, and(eq(invoices.id, id), visibleTo(call, invoices)), sql`${invoices.id}`, 1);
   return found(row, "invoice").invoice;
 }
 
 /** As its customer is shown it: a shortfall that has been settled since the invoice was issued is not asked for again. */
-export async function getInvoiceToPay(call: BillingCall, id: string) {
+export async function getInvoiceToPay(call: BooksReader, id: string) {
   const invoice = await getInvoice(call, id);
   if (invoice.brought_forward === 0) return invoice;
   const [earlier] = await call.db
@@ -51,7 +53,7 @@ export async function getInvoiceToPay(call: BillingCall, id: string) {
   return { ...invoice, brought_forward: Math.min(invoice.brought_forward, earlier?.left ?? 0) };
 }
 
-export async function listInvoices(call: BillingCall, query: InvoiceQuery & AdminFilters) {
+export async function listInvoices(call: BooksReader, query: InvoiceQuery & AdminFilters) {
   const { where, orderBy, limit } = paging(invoices.seq, query);
   const wanted = and(where, filtered(call, invoices, query), query.status && eq(invoices.status, query.status));
   return toPage(await read(call, wanted, orderBy, limit), query, ({ invoice }) => invoice);

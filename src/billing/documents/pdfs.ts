@@ -3,10 +3,11 @@ import { apps } from "../../identity/schema.ts";
 import { found } from "../../platform/http/problem.ts";
 import { howToPay } from "../bank/how-to-pay.ts";
 import { printedNumber } from "../core/money/ledger.ts";
+import type { BooksReader } from "../deps.ts";
 import { getPayment } from "../payments.ts";
 import { termsOf } from "../settings.ts";
 import { invoices, movements } from "../store/ledger-schema.ts";
-import { type BillingCall, selectShares } from "../store/load.ts";
+import { selectShares } from "../store/load.ts";
 import { customers } from "../store/schema.ts";
 import { getCreditNote } from "./credit-notes.ts";
 import { getInvoice, getInvoiceToPay } from "./invoices.ts";
@@ -26,19 +27,19 @@ async function print(sheet: Sheet, name = sheet.number): Promise<Pdf> {
   return { filename: `${filename}.pdf`, bytes: await renderPdf(sheet) };
 }
 
-export async function invoicePdf(call: BillingCall, id: string): Promise<Pdf> {
+export async function invoicePdf(call: BooksReader, id: string): Promise<Pdf> {
   const invoice = await getInvoiceToPay(call, id);
   const { balance, customer_id, currency } = invoice;
   return print(invoiceSheet(invoice, balance > 0 ? await howToPay(call, customer_id, currency) : undefined));
 }
 
-export async function creditNotePdf(call: BillingCall, id: string): Promise<Pdf> {
+export async function creditNotePdf(call: BooksReader, id: string): Promise<Pdf> {
   const note = await getCreditNote(call, id);
   return print(creditNoteSheet(note, await getInvoice(call, note.invoice_id)));
 }
 
 /** A receipt is no numbered document: it shows the parties, and where the money lies, as they are now. */
-export async function receiptPdf(call: BillingCall, paymentId: string): Promise<Pdf> {
+export async function receiptPdf(call: BooksReader, paymentId: string): Promise<Pdf> {
   const { db } = call;
   const payment = await getPayment(call, paymentId);
   const { id, customer_id } = payment;

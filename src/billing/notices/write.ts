@@ -1,5 +1,6 @@
 import { inArray } from "drizzle-orm";
 import type { Attachment } from "../../email/letter.ts";
+import type { EmailDeps } from "../../email/provider.ts";
 import { sendEmails, type Writer } from "../../email/send.ts";
 import { mintPortalLink } from "../../identity/links.ts";
 import { batch, listOf, type Statement } from "../../platform/db/d1.ts";
@@ -21,7 +22,7 @@ const MAX_ATTACHMENTS = 3;
 const pdfOf = (deps: BillingDeps, id: string, name: string): Attachment => ({
   name,
   async read() {
-    const { filename, bytes } = await invoicePdf({ ...deps, actor: "schedule" }, id);
+    const { filename, bytes } = await invoicePdf(deps, id);
     return { filename, type: "application/pdf", content: bytes };
   },
 });
@@ -50,7 +51,7 @@ async function payLinks(deps: BillingDeps, accounts: Loaded[]) {
  * to go is `linked`, so looking at an email opens nothing.
  */
 export const noticeWriter =
-  (deps: BillingDeps, { linked = false } = {}): Writer =>
+  (deps: BillingDeps & EmailDeps, { linked = false } = {}): Writer =>
   async (page) => {
     const { db, settings } = deps;
     const owners = page.map(({ owner_id }) => owner_id);
@@ -103,7 +104,7 @@ export const noticeWriter =
     };
   };
 
-export function sendNotices(deps: BillingDeps) {
+export function sendNotices(deps: BillingDeps & EmailDeps) {
   const { EMAIL_FROM_NAME = deps.settings.SELLER_NAME } = deps.settings;
   return sendEmails({ ...deps, settings: { ...deps.settings, EMAIL_FROM_NAME } }, noticeWriter(deps, { linked: true }));
 }

@@ -1,5 +1,6 @@
 import { and, desc, eq, inArray, like, ne, or, type SQL, sql } from "drizzle-orm";
 import { apps } from "../../identity/schema.ts";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import { found } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { Position, PositionFacts } from "../../sdk/contract/accounts/position.ts";
@@ -14,7 +15,7 @@ import { forecastOf, isCovered } from "./forecast.ts";
 
 const SLIPS_LISTED = 3;
 
-const selectSlips = ({ db }: BillingCall, where: SQL | undefined) =>
+const selectSlips = ({ db }: DbDeps, where: SQL | undefined) =>
   db
     .select({
       id: slips.id,
@@ -34,13 +35,13 @@ function presentSlip({ reviewed_at: _, created_at, ...slip }: Awaited<ReturnType
 }
 
 /** What the books do not hold. A test clock gives many things one time, so the audit trail says which came last. */
-function readNews(call: BillingCall, id: string) {
-  const { db } = call;
+function readNews(deps: DbDeps, id: string) {
+  const { db } = deps;
   const own = eq(slips.customer_id, id);
   const { events, customer_id, version } = accountChanges;
   return db.batch([
-    selectSlips(call, own).orderBy(desc(slips.seq)).limit(SLIPS_LISTED),
-    selectSlips(call, and(own, ne(slips.status, "pending")))
+    selectSlips(deps, own).orderBy(desc(slips.seq)).limit(SLIPS_LISTED),
+    selectSlips(deps, and(own, ne(slips.status, "pending")))
       .orderBy(desc(slips.reviewed_at), desc(slips.seq))
       .limit(1),
     db

@@ -5,13 +5,14 @@ import { type Account, type Books, openBooks } from "../core/books.ts";
 import * as commands from "../core/money/charges.ts";
 import { taxOf } from "../core/money/ledger.ts";
 import { nextInvoice } from "../core/periods/periods.ts";
+import type { BooksReader } from "../deps.ts";
 import { presentInvoice } from "../documents/present.ts";
 import { execute, readBooks } from "../store/execute.ts";
 import { type BillingCall, type CustomerKey, customerIs } from "../store/load.ts";
 import type { WaitingLine } from "../store/schema.ts";
 import { presentUsage } from "../usage/usage.ts";
 
-const subjectOf = (call: BillingCall, key: CustomerKey) => ({ thing: "customer", customers: customerIs(call, key) });
+const subjectOf = (call: BooksReader, key: CustomerKey) => ({ thing: "customer", customers: customerIs(call, key) });
 
 export const issueOneOff = (call: BillingCall, key: CustomerKey, input: NewInvoice) =>
   execute(call, { ...subjectOf(call, key), numbered: true }, commands.issueOneOff(input), (invoice, books) =>
@@ -30,7 +31,7 @@ export const addCharge = (call: BillingCall, key: CustomerKey, input: NewCharge)
 export const removeCharge = (call: BillingCall, key: CustomerKey, id: string) =>
   execute(call, { ...subjectOf(call, key), since: "ever" }, commands.removeCharge(id), ({ id }) => ({ id }));
 
-export async function listCharges(call: BillingCall, key: CustomerKey) {
+export async function listCharges(call: BooksReader, key: CustomerKey) {
   const books = await readBooks(call, key);
   return { data: books.customer.waiting.map((waiting) => presentCharge(waiting, books)), next_cursor: null };
 }
@@ -44,11 +45,11 @@ export function nextInvoiceIn(books: Books): NextInvoice | undefined {
   return { issued_on, due_on, period_start, period_end, currency, lines, net: total - tax, tax, total };
 }
 
-export const getNextInvoice = async (call: BillingCall, key: CustomerKey) =>
+export const getNextInvoice = async (call: BooksReader, key: CustomerKey) =>
   found(nextInvoiceIn(await readBooks(call, key)), "next_invoice");
 
 /** All that is still to be invoiced, from one reading of the books. */
-export async function getUnbilled(call: BillingCall, key: CustomerKey) {
+export async function getUnbilled(call: BooksReader, key: CustomerKey) {
   const books = await readBooks(call, key);
   const charges = books.customer.waiting.map((waiting) => presentCharge(waiting, books));
   return { usage: presentUsage(books), charges, next: nextInvoiceIn(books) };

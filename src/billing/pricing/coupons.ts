@@ -1,9 +1,9 @@
 import { and, eq, getTableColumns, sql } from "drizzle-orm";
 import type * as z from "zod";
-import type { AppsDeps, Call } from "../../identity/call.ts";
+import type { Call } from "../../identity/call.ts";
 import { changesTo } from "../../identity/changes.ts";
 import { commit } from "../../identity/commit.ts";
-import { violates } from "../../platform/db/d1.ts";
+import { type DbDeps, violates } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
@@ -19,7 +19,7 @@ const present = ({ seq: _seq, ...coupon }: CouponRow & { seq?: number; uses: num
   created_at: timestamp(coupon.created_at),
 });
 
-const select = ({ db }: AppsDeps) =>
+const select = ({ db }: DbDeps) =>
   db
     .select({ ...getTableColumns(coupons), uses: couponUses.uses })
     .from(coupons)
@@ -29,12 +29,12 @@ const named = (code: string) => sql`lower(${coupons.code}) = ${code.toLowerCase(
 const instantOf = <Absent extends null | undefined>(time: string | Absent) =>
   typeof time === "string" ? Date.parse(time) : time;
 
-export const findCoupon = async (deps: AppsDeps, code: string) =>
+export const findCoupon = async (deps: DbDeps, code: string) =>
   found(await select(deps).where(named(code)).get(), "coupon");
 
-export const getCoupon = async (deps: AppsDeps, code: string) => present(await findCoupon(deps, code));
+export const getCoupon = async (deps: DbDeps, code: string) => present(await findCoupon(deps, code));
 
-export async function listCoupons(deps: AppsDeps, query: PageQuery) {
+export async function listCoupons(deps: DbDeps, query: PageQuery) {
   const { where, orderBy, limit } = paging(coupons.seq, query);
   return toPage(await select(deps).where(where).orderBy(orderBy).limit(limit), query, present);
 }

@@ -1,9 +1,9 @@
 import { and, eq, inArray, sql } from "drizzle-orm";
 import type * as z from "zod";
-import type { AppsDeps, Call } from "../../identity/call.ts";
+import type { Call } from "../../identity/call.ts";
 import { changesTo } from "../../identity/changes.ts";
 import { commit } from "../../identity/commit.ts";
-import { listOf, violates } from "../../platform/db/d1.ts";
+import { type DbDeps, listOf, violates } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
@@ -52,12 +52,12 @@ function withPriceKept(changes: z.output<typeof PlanChanges>, until: number) {
 function priceList<Item extends Plan | AddOn>(kind: "plan" | "add_on", present: (row: PlanRow) => Item) {
   const add_on = kind === "add_on";
   const named = (code: string) => and(eq(plans.code, code), eq(plans.add_on, add_on));
-  const get = async ({ db }: AppsDeps, code: string) =>
+  const get = async ({ db }: DbDeps, code: string) =>
     present(found(await db.select().from(plans).where(named(code)).get(), kind));
 
   return {
     get,
-    async list({ db }: AppsDeps, query: PageQuery) {
+    async list({ db }: DbDeps, query: PageQuery) {
       const { where, orderBy, limit } = paging(plans.seq, query);
       const wanted = and(where, eq(plans.add_on, add_on));
       return toPage(await db.select().from(plans).where(wanted).orderBy(orderBy).limit(limit), query, present);
@@ -105,7 +105,7 @@ export const {
 } = priceList("add_on", presentAddOn);
 
 /** The plans and the add-ons that have these codes, in their order. An unknown code is left out. */
-export async function findPrices({ db }: AppsDeps, codes: string[]) {
+export async function findPrices({ db }: DbDeps, codes: string[]) {
   const rows =
     codes.length > 0
       ? await db

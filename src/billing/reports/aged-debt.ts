@@ -5,7 +5,7 @@ import { MOVEMENT_SIGNS, type MovementKind } from "../../sdk/contract/books/ledg
 import type { AgedDebt, AgedDebtQuery } from "../../sdk/contract/books/reports.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { addDays } from "../core/calendar.ts";
-import type { BillingCall } from "../store/load.ts";
+import type { BooksReader } from "../deps.ts";
 import { customers } from "../store/schema.ts";
 import { spansOn } from "./debt-spans.ts";
 import { daySums } from "./schema.ts";
@@ -28,7 +28,7 @@ function ageColumns(on: string): SQL {
 }
 
 /** What was owed at the end of a day, by how far past its due date it was. */
-export async function getAgedDebt(call: BillingCall, query: AgedDebtQuery): Promise<AgedDebt> {
+export async function getAgedDebt(call: BooksReader, query: AgedDebtQuery): Promise<AgedDebt> {
   const scope = await scopeOf(call, query);
   const { on = await todayIn(call, scope), limit, after = "0" } = query;
   const skipped = parseCursor(after);

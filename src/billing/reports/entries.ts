@@ -3,9 +3,9 @@ import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
 import type { DateRange } from "../../sdk/contract/books/reports.ts";
 import type { Page } from "../../sdk/contract/common.ts";
+import type { BooksReader } from "../deps.ts";
 import { creditNotes, invoices, movements, payments, refunds } from "../store/ledger-schema.ts";
 import { filtered } from "../store/lists.ts";
-import type { BillingCall } from "../store/load.ts";
 import { customers } from "../store/schema.ts";
 import { byDay, PAGE_ROWS, pageFrom, type ReadPage } from "./files/pages.ts";
 import { creditedBefore, taxColumns, taxedParts } from "./taxed.ts";
@@ -24,7 +24,7 @@ const invoice = { invoice: { ...taxColumns, buyer: invoices.buyer }, invoice_num
 
 type Query = AdminFilters & DateRange;
 
-async function readMovements(call: BillingCall, query: Query, kinds?: MovementKind[], after?: string) {
+async function readMovements(call: BooksReader, query: Query, kinds?: MovementKind[], after?: string) {
   const { kind, dated, currency, amount, tax, invoice_id, credit_note_id, payment_id, refund_id } = movements;
   const { position, where, order } = byDay(dated, movements.seq, query, after);
   // The page is chosen before anything is joined to it.
@@ -65,7 +65,7 @@ async function readMovements(call: BillingCall, query: Query, kinds?: MovementKi
 export type Entry = Awaited<ReturnType<typeof readMovements>>[number];
 
 /** An invoice that comes to nothing has no movement. With lines at two rates, it still moves net and tax. */
-async function readZeroInvoices(call: BillingCall, query: Query, after?: string): Promise<Page<Entry>> {
+async function readZeroInvoices(call: BooksReader, query: Query, after?: string): Promise<Page<Entry>> {
   const { issued_on: dated, currency, id: invoice_id } = invoices;
   const { position, where, order } = byDay(dated, invoices.seq, query, after);
   const hasTwoRates = sql`(select count(distinct coalesce(value->>'tax_percent', key)) from json_each(lines)) > 1`;
@@ -89,7 +89,7 @@ async function readZeroInvoices(call: BillingCall, query: Query, after?: string)
 
 /** Movements in order of date, of some kinds or of all. */
 export const movementEntries =
-  (call: BillingCall, query: Query, kinds?: MovementKind[]): ReadPage<Entry> =>
+  (call: BooksReader, query: Query, kinds?: MovementKind[]): ReadPage<Entry> =>
   async (after) =>
     pageFrom(await readMovements(call, query, kinds, after));
 
@@ -97,7 +97,7 @@ const ZERO = "zero:";
 
 /** The movements, and after them the invoices that have none. */
 export const allEntries =
-  (call: BillingCall, query: Query, kinds?: MovementKind[]): ReadPage<Entry> =>
+  (call: BooksReader, query: Query, kinds?: MovementKind[]): ReadPage<Entry> =>
   async (after) => {
     if (!after?.startsWith(ZERO)) {
       const page = await movementEntries(call, query, kinds)(after);

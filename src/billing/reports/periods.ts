@@ -2,7 +2,7 @@ import { type Column, type SQL, sql } from "drizzle-orm";
 import type { Report, ReportInterval, ReportQuery } from "../../sdk/contract/books/reports.ts";
 import { invalidField } from "../core/books.ts";
 import { addDays, earliest, latest } from "../core/calendar.ts";
-import type { BillingCall } from "../store/load.ts";
+import type { BooksReader } from "../deps.ts";
 import { boundsOf, scopeOf, todayIn } from "./scope.ts";
 
 const MAX_PERIODS = 1200;
@@ -37,7 +37,7 @@ export function periodsOf({ from, to, interval }: Frame): Period[] {
 }
 
 /** What a report covers. By default it ends today, and starts with the month eleven before its last. */
-export async function frameOf(call: BillingCall, query: ReportQuery) {
+export async function frameOf(call: BooksReader, query: ReportQuery) {
   const scope = await scopeOf(call, query);
   const to = query.to ?? (await todayIn(call, scope));
   const from = query.from ?? latest("0000-01-01", periodAround(to, "month", -11).from);

@@ -8,9 +8,8 @@ import type { AdminFilters, BillingSummary } from "../../sdk/contract/books/invo
 import type { Page } from "../../sdk/contract/common.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { presentCustomer, selectCustomers } from "../customers.ts";
-import type { BillingDeps } from "../deps.ts";
+import type { BillingDeps, BooksReader } from "../deps.ts";
 import { payments } from "../store/ledger-schema.ts";
-import type { BillingCall } from "../store/load.ts";
 import { inMode, modeOf } from "../store/mode.ts";
 import { readCurrent } from "../store/schedule.ts";
 import { customers, totals } from "../store/schema.ts";
@@ -47,7 +46,7 @@ export async function listBlocked(
 }
 
 /** Each sum says whether it is a sandbox's, which nobody owes. The counts are of one mode. */
-export async function getSummary(call: BillingCall, query: Pick<AdminFilters, "mode"> = {}): Promise<BillingSummary> {
+export async function getSummary(call: BooksReader, query: Pick<AdminFilters, "mode"> = {}): Promise<BillingSummary> {
   const { db } = call;
   const mode = await modeOf(call, query);
   const rows = await db
@@ -72,7 +71,7 @@ export async function getSummary(call: BillingCall, query: Pick<AdminFilters, "m
 }
 
 export async function billingGauges(deps: BillingDeps): Promise<Gauge[]> {
-  const { outstanding, slips_waiting } = await getSummary({ ...deps, actor: "metrics" });
+  const { outstanding, slips_waiting } = await getSummary(deps);
   return [
     { name: "slips_waiting", help: "Transfer slips that nobody has reviewed.", value: slips_waiting },
     ...outstanding.map(({ currency, sandbox, amount }) => ({

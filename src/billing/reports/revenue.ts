@@ -1,4 +1,5 @@
 import { and, between, eq, inArray, isNotNull, sql } from "drizzle-orm";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
 import {
   type CashRow,
@@ -10,8 +11,8 @@ import {
   type TrialRow,
 } from "../../sdk/contract/books/reports.ts";
 import { sum, sumOf } from "../core/arithmetic.ts";
+import type { BooksReader } from "../deps.ts";
 import { invoices } from "../store/ledger-schema.ts";
-import type { BillingCall } from "../store/load.ts";
 import { customers, plans, subscriptions } from "../store/schema.ts";
 import { type Frame, frameOf, periodStart, tabulate } from "./periods.ts";
 import { daySums, type MrrChange } from "./schema.ts";
@@ -21,10 +22,10 @@ import { catchUp } from "./summing.ts";
 // The reports that have a row for each period.
 
 /** One topic's sums, by currency, period, kind and rate. */
-async function readSums(call: BillingCall, frame: Frame, topic: typeof daySums.$inferSelect.topic, from = frame.from) {
-  await catchUp(call);
+async function readSums(deps: DbDeps, frame: Frame, topic: typeof daySums.$inferSelect.topic, from = frame.from) {
+  await catchUp(deps);
   const { currency, kind, tax_percent } = daySums;
-  return call.db
+  return deps.db
     .select({
       currency,
       kind,
@@ -44,7 +45,7 @@ const ofKind = <Sum extends { kind: string }>(sums: Sum[], kind: MovementKind | 
 
 const CUSTOMERS_GAINED: Record<string, number> = { new: 1, reactivation: 1, churn: -1 };
 
-export async function getMrr(call: BillingCall, query: ReportQuery): Promise<Report<MrrRow>> {
+export async function getMrr(call: BooksReader, query: ReportQuery): Promise<Report<MrrRow>> {
   const layout = await frameOf(call, query);
   return tabulate(layout, await readSums(call, layout.frame, "mrr", ""), (sums, earlier) => [
     {
@@ -60,7 +61,7 @@ export async function getMrr(call: BillingCall, query: ReportQuery): Promise<Rep
   ]);
 }
 
-export async function getCash(call: BillingCall, query: ReportQuery): Promise<Report<CashRow>> {
+export async function getCash(call: BooksReader, query: ReportQuery): Promise<Report<CashRow>> {
   const layout = await frameOf(call, query);
   return tabulate(layout, await readSums(call, layout.frame, "movements"), (sums) => {
     const received = sum(ofKind(sums, "payment"));
@@ -70,7 +71,7 @@ export async function getCash(call: BillingCall, query: ReportQuery): Promise<Re
   });
 }
 
-export async function getTax(call: BillingCall, query: ReportQuery): Promise<Report<TaxRow>> {
+export async function getTax(call: BooksReader, query: ReportQuery): Promise<Report<TaxRow>> {
   const layout = await frameOf(call, query);
   const all = (await readSums(call, layout.frame, "tax")).map((sum) => {
     const [kind, category] = sum.kind.split(" ") as [MovementKind, TaxCategory];
@@ -108,7 +109,7 @@ const trialOutcome = sql<"converted" | "lost" | "undecided">`case
   when (select status from ${customers} where id = subscriptions.customer_id) = 'suspended' then 'lost'
   else 'undecided' end`;
 
-export async function getTrials(call: BillingCall, query: ReportQuery): Promise<Report<TrialRow>> {
+export async function getTrials(call: BooksReader, query: ReportQuery): Promise<Report<TrialRow>> {
   const layout = await frameOf(call, query);
   const { frame } = layout;
   const { seq, trial_end, plan, app_id } = subscriptions;

@@ -6,7 +6,7 @@ import type { DateRange } from "../../sdk/contract/books/reports.ts";
 import type { Mode } from "../../sdk/contract/common.ts";
 import { invalidField } from "../core/books.ts";
 import { dateAt, latest } from "../core/calendar.ts";
-import type { BillingCall } from "../store/load.ts";
+import type { BooksReader } from "../deps.ts";
 import { inMode, modeOf } from "../store/mode.ts";
 import { customers } from "../store/schema.ts";
 
@@ -17,7 +17,7 @@ export interface Scope {
 }
 
 /** An app or a customer that does not exist is refused, since an empty report would pass for a true one. */
-export async function scopeOf(call: BillingCall, filters: AdminFilters): Promise<Scope> {
+export async function scopeOf(call: BooksReader, filters: AdminFilters): Promise<Scope> {
   const { app_id, customer_id } = filters;
   if (app_id) found(await call.db.select({ id: apps.id }).from(apps).where(eq(apps.id, app_id)).get(), "app");
   if (customer_id) {
@@ -32,7 +32,7 @@ export async function scopeOf(call: BillingCall, filters: AdminFilters): Promise
 export const within = ({ mode, app_id }: Scope, appId: Column) => (app_id ? eq(appId, app_id) : inMode(appId, mode));
 
 /** In a sandbox it is the day of the clock that is furthest ahead, so that a report shows all that has happened. */
-export async function todayIn({ db, now, settings }: BillingCall, scope: Scope): Promise<string> {
+export async function todayIn({ db, now, settings }: BooksReader, scope: Scope): Promise<string> {
   const today = dateAt(now(), settings.TIME_ZONE);
   if (scope.mode === "live") return today;
   const [furthest] = await db

@@ -1,10 +1,9 @@
 import { and, eq, gt, inArray, type SQL, sql } from "drizzle-orm";
-import { batch, failedOnlyIf, insertRows, onlyIf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, failedOnlyIf, insertRows, onlyIf } from "../../platform/db/d1.ts";
 import { checkpoints } from "../../platform/db/schema.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { SECOND } from "../../platform/time.ts";
 import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
-import type { BillingDeps } from "../deps.ts";
 import { invoices, movements } from "../store/ledger-schema.ts";
 import { respan } from "./debt-spans.ts";
 import { daySums, mrrChanges } from "./schema.ts";
@@ -29,7 +28,7 @@ const nextRows = (source: Source) =>
   sql`(select seq from ${sql.identifier(source)} where seq > ${summedTo(source)} order by seq limit ${ROWS_A_STEP[source]})`;
 
 /** One snapshot: where summing stands, where this step ends, and the tax documents in between. */
-async function readStep({ db }: BillingDeps) {
+async function readStep({ db }: DbDeps) {
   const byName = (seq: (source: Source) => SQL) =>
     sql<string>`json_object(${sql.join(
       SOURCES.map((source) => sql`${source}, ${seq(source)}`),
@@ -98,7 +97,7 @@ const addTo = (insert: SQL) => sql`${insert} on conflict do update set
   amount = amount + excluded.amount, tax = tax + excluded.tax, count = count + excluded.count`;
 
 /** Sums the next rows, and says whether they were the last. Of two steps from one checkpoint, only one commits. */
-async function step(deps: BillingDeps): Promise<boolean> {
+async function step(deps: DbDeps): Promise<boolean> {
   const { from, to, isLast, documents } = await readStep(deps);
   if (from === to) return true;
   const [start, stop] = [JSON.parse(from), JSON.parse(to)] as [Position, Position];
@@ -124,17 +123,17 @@ async function step(deps: BillingDeps): Promise<boolean> {
   return isLast;
 }
 
-async function sumWithin(deps: BillingDeps, maxSteps: number): Promise<boolean> {
+async function sumWithin(deps: DbDeps, maxSteps: number): Promise<boolean> {
   const stopAt = deps.now() + MAX_RUN_MS;
   for (let steps = 0; steps < maxSteps && deps.now() < stopAt; steps++) if (await step(deps)) return true;
   return false;
 }
 
 /** Cron's errand, which leaves a report little to catch up on. */
-export const sumBooks = (deps: BillingDeps) => sumWithin(deps, MAX_STEPS.cron);
+export const sumBooks = (deps: DbDeps) => sumWithin(deps, MAX_STEPS.cron);
 
 /** Every report starts here, so it has all that was committed before it was asked for, or it is refused. */
-export async function catchUp(deps: BillingDeps) {
+export async function catchUp(deps: DbDeps) {
   if (await sumWithin(deps, MAX_STEPS.report)) return;
   const detail = "The books are still being summed for the reports. Try again in a minute.";
   throw new Problem(503, "reports_not_ready", detail, { retry_after: 60 });

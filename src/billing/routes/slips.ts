@@ -12,14 +12,14 @@ import {
   SlipQuery,
 } from "../../sdk/contract/books/slips.ts";
 import { ModePage, Page } from "../../sdk/contract/common.ts";
-import type { BillingDeps } from "../deps.ts";
+import type { BillingDeps, SlipFiles } from "../deps.ts";
 import { approveSlip, getSlip, listSlips, previewApproval, rejectSlip } from "../review.ts";
 import { getSlipFile, listCustomerSlips, uploadSlip } from "../slips.ts";
 import { sayingMode } from "../store/mode.ts";
 
-const own = routesBehind(appKey<BillingDeps>(), "Slips");
-const admin = routesBehind(adminKey<BillingDeps>(), "Slips");
-const either = routesBehind(anyKey<BillingDeps>(), "Slips");
+const own = routesBehind(appKey<BillingDeps & SlipFiles>(), "Slips");
+const admin = routesBehind(adminKey<BillingDeps & SlipFiles>(), "Slips");
+const either = routesBehind(anyKey<BillingDeps & SlipFiles>(), "Slips");
 const review = { method: "post", response: Slip, refusals: { 409: "`slip_reviewed`" } } as const;
 
 export const slipRoutes = [

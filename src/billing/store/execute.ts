@@ -1,8 +1,9 @@
 import { eq } from "drizzle-orm";
-import { type Statement, violates } from "../../platform/db/d1.ts";
+import { type DbDeps, type Statement, violates } from "../../platform/db/d1.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { passTime, run } from "../core/advance.ts";
 import type { Books, Command } from "../core/books.ts";
+import type { BooksReader } from "../deps.ts";
 import { payments, refunds } from "./ledger-schema.ts";
 import { type BillingCall, type CustomerKey, customerIs, loadAccounts, type Selection } from "./load.ts";
 import { save } from "./save.ts";
@@ -73,7 +74,7 @@ export async function rehearse(call: BillingCall, operation: (call: BillingCall)
 }
 
 /** A commit learns of a used bank reference from a constraint, which a rehearsal never meets. */
-export async function refuseUsedReference({ db }: BillingCall, { before, after }: { before: Books; after: Books }) {
+export async function refuseUsedReference({ db }: DbDeps, { before, after }: { before: Books; after: Books }) {
   for (const [thing, table] of [
     ["payment", payments],
     ["refund", refunds],
@@ -84,7 +85,7 @@ export async function refuseUsedReference({ db }: BillingCall, { before, after }
 }
 
 /** A customer's books as they stand now, to read or to try something on. */
-export async function readBooks(call: BillingCall, key: CustomerKey): Promise<Books> {
+export async function readBooks(call: BooksReader, key: CustomerKey): Promise<Books> {
   const { account, context } = found((await loadAccounts(call, { customers: customerIs(call, key) }))[0], "customer");
   return run(account, passTime, call.now(), context).books;
 }

@@ -1,10 +1,10 @@
 import { and, type Column, eq, sql } from "drizzle-orm";
 import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
-import type { BillingCall } from "./load.ts";
+import type { BooksReader } from "../deps.ts";
 import { inMode } from "./mode.ts";
 
 /** Narrows a list to a customer, an app or a mode. An app's key is held to its own app, whatever it asks for. */
-export function filtered(call: BillingCall, table: { app_id: Column; customer_id: Column }, filters: AdminFilters) {
+export function filtered(call: BooksReader, table: { app_id: Column; customer_id: Column }, filters: AdminFilters) {
   const appId = call.app?.id ?? filters.app_id;
   if (!filters.customer_id) return appId ? eq(table.app_id, appId) : inMode(table.app_id, filters.mode ?? call.mode);
   // The plus keeps SQLite on the customer's index, which is by far the narrower.

@@ -1,39 +1,36 @@
 import { and, type Column, eq, inArray, or, type SQL, sql } from "drizzle-orm";
 import type { Call } from "../../identity/call.ts";
 import { type AppRow, apps } from "../../identity/schema.ts";
-import { listOf } from "../../platform/db/d1.ts";
+import { type DbDeps, listOf } from "../../platform/db/d1.ts";
 import { newId } from "../../platform/ids.ts";
-import type { Mode } from "../../sdk/contract/common.ts";
 import { type Account, type Books, type Context, emptyAccount } from "../core/books.ts";
 import { lateTermsOf } from "../core/in-force.ts";
-import type { BillingDeps } from "../deps.ts";
+import type { BillingDeps, BooksReader } from "../deps.ts";
 import { unbilledUsage, usagePeriods } from "../usage/schema.ts";
 import { creditNotes, invoices, movements, payments, refunds } from "./ledger-schema.ts";
 import { customers, type PlanRow, plans, slips, subscriptions } from "./schema.ts";
 import { currentTerms, type DatedTerms, selectTerms } from "./terms.ts";
 
-/** With `app`, a call sees only that app's rows. Without, it is an admin's and sees them all. */
-export type BillingCall = Call<BillingDeps> & {
-  app?: AppRow;
-  /** What a list or a report shows, where it is not told. */
-  mode?: Mode;
-  /** Given this, a command is shown to it and is not saved. */
-  rehearse?(before: Books, after: Books): void;
-};
+/** What an operation that changes an account is handed. */
+export type BillingCall = Call<BillingDeps> &
+  BooksReader & {
+    /** Given this, a command is shown to it and is not saved. */
+    rehearse?(before: Books, after: Books): void;
+  };
 
 /** Names a customer: by id, or within the call's app by the app's own reference. */
 export type CustomerKey = { id: string } | { external_ref: string };
 
-export const visibleTo = ({ app }: BillingCall, table: { app_id: Column }) => app && eq(table.app_id, app.id);
+export const visibleTo = ({ app }: BooksReader, table: { app_id: Column }) => app && eq(table.app_id, app.id);
 
-export function customerIs(call: BillingCall, key: CustomerKey): SQL | undefined {
+export function customerIs(call: BooksReader, key: CustomerKey): SQL | undefined {
   if ("id" in key) return and(eq(customers.id, key.id), visibleTo(call, customers));
   return and(eq(customers.app_id, call.app?.id ?? ""), eq(customers.external_ref, key.external_ref));
 }
 
 type OwnedTable = typeof subscriptions | typeof invoices | typeof payments | typeof refunds | typeof slips;
 
-export const ownerOf = (call: BillingCall, table: OwnedTable, id: string) =>
+export const ownerOf = (call: BooksReader, table: OwnedTable, id: string) =>
   and(sql`${customers.id} = (select customer_id from ${table} where ${eq(table.id, id)})`, visibleTo(call, customers));
 
 /** Which accounts to load, and what a command needs beyond their working sets. */
@@ -53,7 +50,7 @@ export interface Loaded {
 }
 
 export const contextOf = (
-  { settings, now }: BillingDeps,
+  { settings, now }: BooksReader,
   app: AppRow,
   plans: PlanRow[],
   terms: DatedTerms,
@@ -96,7 +93,7 @@ function workingSet({ customers: which, since = "9999", invoice = "" }: Selectio
 }
 
 /** What is paid on some invoices, by payment, in the order that it first came. */
-export const selectShares = ({ db }: BillingDeps, invoiceIds: SQL) =>
+export const selectShares = ({ db }: DbDeps, invoiceIds: SQL) =>
   db
     .select({
       customer_id: movements.customer_id,
@@ -110,7 +107,7 @@ export const selectShares = ({ db }: BillingDeps, invoiceIds: SQL) =>
     .groupBy(movements.invoice_id, movements.payment_id)
     .orderBy(sql`min(seq)`);
 
-function selectAccounts(deps: BillingDeps, selection: Selection) {
+function selectAccounts(deps: DbDeps, selection: Selection) {
   const { db } = deps;
   const { plans: asked = [], subscription = "", slip = "" } = selection;
   const chosen = (column: string) => sql`(select ${sql.raw(column)} from ${customers} where ${selection.customers})`;
@@ -161,7 +158,7 @@ function selectAccounts(deps: BillingDeps, selection: Selection) {
 }
 
 /** Any number of accounts in one D1 call, which is also one snapshot. */
-export async function loadAccounts(deps: BillingDeps, selection: Selection): Promise<Loaded[]> {
+export async function loadAccounts(deps: BooksReader, selection: Selection): Promise<Loaded[]> {
   const [customerRows, appRows, planRows, termRows, ...owned] = await selectAccounts(deps, selection);
   const [subscriptionRows, invoiceRows, noteRows, paymentRows, shareRows, refundRows, slipRows, ...metering] = owned;
   const [usageRows, usagePeriodRows] = metering;

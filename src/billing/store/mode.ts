@@ -3,7 +3,7 @@ import { apps } from "../../identity/schema.ts";
 import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { Mode } from "../../sdk/contract/common.ts";
 import { invalidField } from "../core/books.ts";
-import type { BillingCall } from "./load.ts";
+import type { BooksReader } from "../deps.ts";
 import { customers } from "./schema.ts";
 
 // Live and sandbox money never share a list or a total. Live is the default wherever there is a live app.
@@ -14,7 +14,7 @@ export function inMode(appId: SQLWrapper, mode?: Mode) {
 }
 
 /** The mode that these filters show. An app, or a customer, has only one. */
-export async function modeOf(call: BillingCall, { mode, app_id, customer_id }: AdminFilters): Promise<Mode> {
+export async function modeOf(call: BooksReader, { mode, app_id, customer_id }: AdminFilters): Promise<Mode> {
   const ofCustomer = customer_id && sql`(select app_id from ${customers} where id = ${customer_id})`;
   const named = call.app?.id ?? app_id ?? ofCustomer;
   const asked = named ? mode : (mode ?? call.mode);
@@ -27,10 +27,10 @@ export async function modeOf(call: BillingCall, { mode, app_id, customer_id }: A
 }
 
 /** A page of a list, and the mode that it shows. */
-export async function sayingMode<Query extends AdminFilters, Listed>(
-  call: BillingCall,
+export async function sayingMode<Call extends BooksReader, Query extends AdminFilters, Listed>(
+  call: Call,
   query: Query,
-  list: (call: BillingCall, query: Query) => Promise<Listed>,
+  list: (call: Call, query: Query) => Promise<Listed>,
 ) {
   const mode = await modeOf(call, query);
   return { mode, ...(await list(call, { ...query, mode })) };

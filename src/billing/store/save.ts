@@ -1,7 +1,7 @@
 import { eq } from "drizzle-orm";
 import { queueEmails } from "../../email/queue.ts";
 import { commit } from "../../identity/commit.ts";
-import { failedOnlyIf, type Statement, violates } from "../../platform/db/d1.ts";
+import { type DbDeps, failedOnlyIf, type Statement, violates } from "../../platform/db/d1.ts";
 import { logPublished, mintEvent } from "../../platform/events.ts";
 import { newId } from "../../platform/ids.ts";
 import { queueCharges } from "../cards/rows.ts";
@@ -15,7 +15,7 @@ import { type Revision, statementsFor } from "./statements.ts";
 /** D1's passing faults are routine, and most are gone by the next call. */
 const TRIES_AFTER_FAULT = 3;
 
-const hasLanded = async ({ db }: BillingCall, commandId: string) =>
+const hasLanded = async ({ db }: DbDeps, commandId: string) =>
   Boolean(await db.select().from(accountChanges).where(eq(accountChanges.command_id, commandId)).get());
 
 /**

@@ -1,7 +1,7 @@
 import { getTableName, type SQL, sql } from "drizzle-orm";
 import { violates } from "../../platform/db/d1.ts";
 import type { Books } from "../core/books.ts";
-import type { BillingDeps } from "../deps.ts";
+import type { BooksReader } from "../deps.ts";
 import { seriesFloor } from "./floors.ts";
 import { creditNotes, invoices } from "./ledger-schema.ts";
 
@@ -11,7 +11,7 @@ import { creditNotes, invoices } from "./ledger-schema.ts";
 type Documents = typeof invoices | typeof creditNotes;
 type Numbered = { scope: string; prefix: string; number: number | null };
 
-function lastNumber({ settings }: BillingDeps, table: Documents, scope: SQL, prefix: SQL) {
+function lastNumber({ settings }: BooksReader, table: Documents, scope: SQL, prefix: SQL) {
   const kind = table === invoices ? "INVOICE" : "CREDIT_NOTE";
   return sql`max(
     coalesce((select max(number) from ${table} where scope = ${scope} and prefix = ${prefix}), 0),
@@ -20,7 +20,7 @@ function lastNumber({ settings }: BillingDeps, table: Documents, scope: SQL, pre
 }
 
 /** Numbers the rows that the statements before have just inserted, so that customers never contend for a number. */
-export function numberInserted(deps: BillingDeps, table: Documents, rows: Numbered[]): SQL[] {
+export function numberInserted(deps: BooksReader, table: Documents, rows: Numbered[]): SQL[] {
   const count = rows.filter(({ number }) => number === null).length;
   if (count === 0) return [];
   const last = lastNumber(deps, table, sql`new.scope`, sql`new.prefix`);
@@ -33,7 +33,7 @@ export function numberInserted(deps: BillingDeps, table: Documents, rows: Number
 }
 
 /** For an answer that shows numbers, and is stored with its commit. The commit fails if another takes one first. */
-export async function numberAhead(deps: BillingDeps, books: Books) {
+export async function numberAhead(deps: BooksReader, books: Books) {
   const kinds: [Documents, Numbered[]][] = [
     [invoices, books.invoices],
     [creditNotes, books.creditNotes],

@@ -1,15 +1,16 @@
+import type { DbDeps } from "../../platform/db/d1.ts";
 import type { Context } from "../core/books.ts";
-import type { BillingDeps } from "../deps.ts";
+import type { BooksReader } from "../deps.ts";
 import { termsOf } from "../settings.ts";
 import { terms } from "./schema.ts";
 
 export type DatedTerms = Pick<Context, "terms" | "earlierTerms">;
 
 /** There is a row for each change of settings, so they are few. */
-export const selectTerms = ({ db }: BillingDeps) => db.select().from(terms).orderBy(terms.version);
+export const selectTerms = ({ db }: DbDeps) => db.select().from(terms).orderBy(terms.version);
 
 /** Settings carry no date, so a change counts from when it is first seen here. */
-export async function currentTerms(deps: BillingDeps, rows: (typeof terms.$inferSelect)[]): Promise<DatedTerms> {
+export async function currentTerms(deps: BooksReader, rows: (typeof terms.$inferSelect)[]): Promise<DatedTerms> {
   const current = termsOf(deps.settings);
   const isNew = JSON.stringify(rows.at(-1)?.terms) !== JSON.stringify(current);
   const added = { version: rows.length + 1, since: deps.now(), terms: current };

@@ -1,6 +1,6 @@
 import { and, eq, inArray, sql } from "drizzle-orm";
 import type { AppCall } from "../../identity/call.ts";
-import { batch, listOf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, listOf } from "../../platform/db/d1.ts";
 import { found, invalidRequest } from "../../platform/http/problem.ts";
 import { DAY, MINUTE, timestamp } from "../../platform/time.ts";
 import { MAX_AMOUNT } from "../../sdk/contract/money.ts";
@@ -163,7 +163,7 @@ export async function recordUsageBatch(call: AppCall<BillingDeps>, records: Subm
 }
 
 /** The cron chore. Records lie in the order of their recording, so the old ones are at the table's start. */
-export async function pruneUsageRecords({ db, now }: BillingDeps) {
+export async function pruneUsageRecords({ db, now }: DbDeps) {
   const end = sql`(select min(seq) from ${usageRecords}) + ${PRUNE_ROWS}`;
   const isOld = sql`recorded_at < ${now() - KEEP_IDS_MS}`;
   const prune = sql`delete from ${usageRecords} where seq < (select ${end} from ${usageRecords}

@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { jsonChunks, listOf } from "../../platform/db/d1.ts";
 import { type Account, type Books, latestSubscription } from "../core/books.ts";
 import { dateAt, startOf } from "../core/calendar.ts";
-import type { BillingDeps } from "../deps.ts";
+import type { BooksReader } from "../deps.ts";
 import { customers } from "../store/schema.ts";
 import { unbilledUsage } from "./schema.ts";
 
@@ -10,7 +10,7 @@ import { unbilledUsage } from "./schema.ts";
  * No renewal will come for the usage of a customer who has cancelled, so they fall due at the day's end. Both the commit
  * that records and the one that saves the account say so, and so it holds whichever comes last.
  */
-export function wakeForLateUsage({ now, settings }: BillingDeps, customerIds: string[]): SQL {
+export function wakeForLateUsage({ now, settings }: BooksReader, customerIds: string[]): SQL {
   const dayEnd = startOf(dateAt(now(), settings.TIME_ZONE), settings.TIME_ZONE, 1);
   return sql`update ${customers} set due_at = min(coalesce(due_at, ${dayEnd}), ${dayEnd})
     where id in ${listOf(customerIds)} and +status = 'canceled' and clock is null
@@ -18,7 +18,7 @@ export function wakeForLateUsage({ now, settings }: BillingDeps, customerIds: st
 }
 
 /** For the commit that saves these accounts: takes off what their invoices have billed. */
-export function usageStatements(deps: BillingDeps, revisions: { before: Account; books: Books }[]): SQL[] {
+export function usageStatements(deps: BooksReader, revisions: { before: Account; books: Books }[]): SQL[] {
   const taken = revisions.flatMap(({ before, books }) => {
     const left = new Set(books.usage.map(({ meter, day }) => `${meter} ${day}`));
     return before.usage.filter(({ meter, day }) => !left.has(`${meter} ${day}`));

@@ -4,6 +4,7 @@ import { timestamp } from "../../platform/time.ts";
 import type { Usage, UsageRecord, UsageRecordKey, UsageRecordQuery } from "../../sdk/contract/pricing/usage.ts";
 import type { Books, Command } from "../core/books.ts";
 import { capIn, costOf, daysIn, openUsagePeriod, used } from "../core/pricing/metering.ts";
+import type { BooksReader } from "../deps.ts";
 import { execute, readBooks } from "../store/execute.ts";
 import { type BillingCall, type CustomerKey, customerIs } from "../store/load.ts";
 import { customers } from "../store/schema.ts";
@@ -33,9 +34,9 @@ export function presentUsage(books: Books): Usage {
   return { from: period.from, currency, meters };
 }
 
-export const getUsage = async (call: BillingCall, key: CustomerKey) => presentUsage(await readBooks(call, key));
+export const getUsage = async (call: BooksReader, key: CustomerKey) => presentUsage(await readBooks(call, key));
 
-async function recordsOf(call: BillingCall, key: CustomerKey, meter?: string) {
+async function recordsOf(call: BooksReader, key: CustomerKey, meter?: string) {
   const owner = await call.db.select({ id: customers.id }).from(customers).where(customerIs(call, key)).get();
   return and(
     eq(usageRecords.customer_id, found(owner, "customer").id),
@@ -52,7 +53,7 @@ const presentRecord = ({ id, meter, day, quantity, recorded_at }: typeof usageRe
 });
 
 /** By meter and then by id, which is the only order that they are kept in. A cursor is the two, with a space between. */
-export async function listUsageRecords(call: BillingCall, key: CustomerKey, query: UsageRecordQuery) {
+export async function listUsageRecords(call: BooksReader, key: CustomerKey, query: UsageRecordQuery) {
   const [afterMeter, ...afterId] = (query.after ?? "").split(" ");
   const { meter, id } = usageRecords;
   const isLater = query.meter

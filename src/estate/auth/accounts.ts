@@ -1,7 +1,7 @@
 import { and, eq, exists, notExists } from "drizzle-orm";
 import type { Context } from "hono";
 import * as z from "zod";
-import { batch, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { newId, newUlid } from "../../platform/ids.ts";
 import { timestamp } from "../../platform/time.ts";
@@ -14,7 +14,7 @@ import { mintOwner, provisionOwner } from "../subscription/owners.ts";
 import { hasEmail, UserEmail } from "./email.ts";
 import { accountLimit, addressOf, onLoginTurn, requireTurn } from "./limits.ts";
 import { hashPassword, passwordMatches } from "./passwords.ts";
-import { mintSession, type UserCall } from "./sessions.ts";
+import { mintSession, type SessionCall, type UserCall } from "./sessions.ts";
 
 /** Where a request came from, and the origin that it asked. */
 export const clientOf = (c: Context) => ({ address: addressOf(c), origin: new URL(c.req.url).origin });
@@ -96,13 +96,13 @@ export async function register(
   return presentSession(session, user.role, ownerId);
 }
 
-const ownerOf = ({ db }: EstateDeps, userId: string) =>
+const ownerOf = ({ db }: DbDeps, userId: string) =>
   db.select({ id: owners.id }).from(owners).where(eq(owners.user_id, userId));
 
 const ownerIn = (results: D1Result[]) => (results.at(-1)?.results[0] as { id: string } | undefined)?.id;
 
 /** For a user who has just proved who they are, unless their password has changed since. */
-export async function startSession(deps: EstateDeps, user: typeof users.$inferSelect, which: Credentials["role"]) {
+export async function startSession(deps: DbDeps, user: typeof users.$inferSelect, which: Credentials["role"]) {
   const { db } = deps;
   const role = (which === "last" && user.last_role) || user.role;
   const unchanged = and(eq(users.id, user.id), eq(users.password_hash, user.password_hash));
@@ -150,7 +150,7 @@ export async function switchRole(call: UserCall, role: Role) {
 }
 
 /** Billing and accepted leases keep the name that they were given. */
-export async function updateDetails({ db, session }: UserCall, changes: z.output<typeof DetailChanges>) {
+export async function updateDetails({ db, session }: SessionCall, changes: z.output<typeof DetailChanges>) {
   const [details] = await db
     .update(users)
     .set({ ...changes, name: changes.name ?? users.name })

@@ -1,6 +1,7 @@
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
 import type { Context } from "hono";
 import { expandIPv6 } from "hono/utils/ipaddr";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { sha256 } from "../../platform/ids.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../platform/time.ts";
@@ -46,7 +47,7 @@ const oneMore = (now: number) => ({
 const keyOf = (allowance: Allowance, who: string) => sha256(`${allowance}\n${who}`);
 
 /** Takes one turn, and says whether there was one. It is one statement, so requests sent together cannot pass it. */
-export async function takeTurn({ db, now }: EstateDeps, allowance: Allowance, who: string): Promise<boolean> {
+export async function takeTurn({ db, now }: DbDeps, allowance: Allowance, who: string): Promise<boolean> {
   const { max, windowMs } = ALLOWANCES[allowance];
   const taken = await db
     .insert(counters)
@@ -68,7 +69,7 @@ export async function requireTurn(deps: EstateDeps, allowance: Allowance, who: s
   throw tooMany(deps, allowance, ALLOWANCES[allowance].what, spent?.expires_at ?? 0);
 }
 
-async function returnTurn({ db }: EstateDeps, allowance: Allowance, who: string) {
+async function returnTurn({ db }: DbDeps, allowance: Allowance, who: string) {
   const key = await keyOf(allowance, who);
   await db.update(counters).set({ failures: sql`max(failures - 1, 0)` }).where(eq(counters.key, key));
 }

@@ -1,10 +1,10 @@
 import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
 import { and, eq, gt } from "drizzle-orm";
 import * as z from "zod";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { sha256 } from "../../platform/ids.ts";
 import { DAY, HOUR } from "../../platform/time.ts";
-import type { EstateDeps } from "../deps.ts";
 import { emailLinks, users } from "../schema.ts";
 
 const PURPOSES = {
@@ -16,7 +16,7 @@ type Purpose = keyof typeof PURPOSES;
 export const LinkToken = z.string().max(200).meta({ description: "The `token` in the emailed link." });
 
 /** Made as its email goes, so the link's life starts then and no token waits in the queue. */
-export async function mintLink({ db, now }: EstateDeps, purpose: Purpose, user_id: string, origin: string) {
+export async function mintLink({ db, now }: DbDeps, purpose: Purpose, user_id: string, origin: string) {
   const { path, lifeMs } = PURPOSES[purpose];
   // Bare hex, which is what Cloudflare redacts from the URLs in its own logs.
   const token = bytesToHex(randomBytes(32));
@@ -27,7 +27,7 @@ export async function mintLink({ db, now }: EstateDeps, purpose: Purpose, user_i
 export const deadLink = () =>
   new Problem(410, "link_invalid", "This link has expired or has been used. Ask for a new one.");
 
-export async function openLink({ db, now }: EstateDeps, purpose: Purpose, token: string) {
+export async function openLink({ db, now }: DbDeps, purpose: Purpose, token: string) {
   const { token_hash, used_at, expires_at } = emailLinks;
   const link = await db
     .select({ token_hash, used_at, user: users })

@@ -1,6 +1,6 @@
 import { and, eq, exists, isNull, ne, sql } from "drizzle-orm";
 import * as z from "zod";
-import { batch, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { MINUTE } from "../../platform/time.ts";
 import type { EstateDeps } from "../deps.ts";
@@ -12,7 +12,7 @@ import { hasEmail, inPunycode, UserEmail } from "./email.ts";
 import { accountLimit, requireTurn, takeTurn } from "./limits.ts";
 import { deadLink, LinkToken, openLink } from "./links.ts";
 import { hashPassword, passwordMatches } from "./passwords.ts";
-import type { UserCall } from "./sessions.ts";
+import type { SessionCall, UserCall } from "./sessions.ts";
 
 /** A form that is sent twice finds its link used. For this long, the same password gets the same answer. */
 const REPEAT_MS = MINUTE;
@@ -28,7 +28,7 @@ function requireEmail({ settings }: EstateDeps) {
 }
 
 /** The statements that record an address as its user's own, and hand them the leases offered to it. */
-const verified = async (deps: EstateDeps, user: { id: string; email: string }) => [
+const verified = async (deps: DbDeps, user: { id: string; email: string }) => [
   deps.db
     .update(users)
     .set({ verified_at: sql`coalesce(verified_at, ${deps.now()})` })
@@ -46,7 +46,7 @@ export async function resendVerification(call: UserCall, { origin }: Client) {
 }
 
 /** It takes the account's own session too, or opening a stranger's link would vouch for the stranger. */
-export async function verifyEmail(call: UserCall, token: string) {
+export async function verifyEmail(call: SessionCall, token: string) {
   const { user } = await openLink(call, "verify", token);
   if (user.id !== call.session.user_id) {
     throw new Problem(

@@ -1,5 +1,5 @@
 import { and, eq, gt, inArray, lt, type SQL, sql } from "drizzle-orm";
-import { batch, onlyIf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { newToken, newUlid, sha256 } from "../../platform/ids.ts";
 import { DAY } from "../../platform/time.ts";
@@ -26,15 +26,18 @@ export interface Session {
   mode: BillingMode;
 }
 
-/** What a signed-in user's operation is handed. Gate checks with the same `request` share one answer. */
-export type UserCall = EstateDeps & { session: Session; request: Request };
+/** What a signed-in user's operation takes, where it needs only the database. */
+export type SessionCall = DbDeps & { session: Session };
+
+/** For an operation that also asks the gate or billing, or sends a message. Checks with one `request` share an answer. */
+export type UserCall = EstateDeps & SessionCall & { request: Request };
 
 /**
  * A new token, and the statement that stores its hash. One made `from` a session ends when that session does. It is
  * stored only while `valid` holds, so that none slips in behind a change of password.
  */
 export async function mintSession(
-  { db, now }: EstateDeps,
+  { db, now }: DbDeps,
   { user_id, role, from, valid = sql`true` }: { user_id: string; role: Role; from?: Session; valid?: SQL },
 ) {
   const token = newToken("dbs");
@@ -71,17 +74,17 @@ export async function findSession(deps: EstateDeps, token: string): Promise<Sess
   return { ...session, email_verified: verified !== null, mode: modeInForce(deps, override) };
 }
 
-export async function logOut({ db, session }: UserCall) {
+export async function logOut({ db, session }: SessionCall) {
   await db.delete(sessions).where(eq(sessions.login_id, session.login_id));
 }
 
 /** The owner that the caller acts for. */
-export function landlordOf({ session }: UserCall): string {
+export function landlordOf({ session }: SessionCall): string {
   if (session.owner_id) return session.owner_id;
   throw new Problem(403, "landlord_required", "Only a landlord can do this. Switch role first.");
 }
 
-export function tenantOf({ session }: UserCall): Session {
+export function tenantOf({ session }: SessionCall): Session {
   if (session.role === "tenant") return session;
   throw new Problem(403, "tenant_required", "Only a tenant can do this. Switch role first.");
 }
@@ -90,10 +93,12 @@ export function tenantOf({ session }: UserCall): Session {
 export const keyScopeOf = ({ session }: UserCall) => session.owner_id ?? session.user_id;
 
 /** The rows of a table that the caller may see: their own as a landlord, or their own as a tenant. */
-export const visibleTo = ({ session }: UserCall, table: Record<"owner_id" | "tenant_id", Parameters<typeof eq>[0]>) =>
-  session.owner_id ? eq(table.owner_id, session.owner_id) : eq(table.tenant_id, session.user_id);
+export const visibleTo = (
+  { session }: SessionCall,
+  table: Record<"owner_id" | "tenant_id", Parameters<typeof eq>[0]>,
+) => (session.owner_id ? eq(table.owner_id, session.owner_id) : eq(table.tenant_id, session.user_id));
 
-export async function pruneSessions({ db, now }: EstateDeps) {
+export async function pruneSessions({ db, now }: DbDeps) {
   const rowid = sql`rowid`;
   const prunings = [sessions, loginFailures, emailLinks].map((table) => {
     const expired = db.select({ rowid }).from(table).where(lt(table.expires_at, now())).limit(PRUNE_PAGE);

@@ -1,13 +1,13 @@
 import { and, eq, gte, inArray, isNotNull, isNull, lte, ne, notExists, or, type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
-import { batch, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { DAY, timestamp } from "../../platform/time.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { PageQuery, Timestamp } from "../../sdk/contract/common.ts";
 import { formatDate } from "../../ui/format.ts";
-import { landlordOf, type UserCall, visibleTo } from "../auth/sessions.ts";
+import { landlordOf, type SessionCall, type UserCall, visibleTo } from "../auth/sessions.ts";
 import { tell } from "../messages/notifications.ts";
 import { LEASE_STATUSES, leases, owners, properties, users } from "../schema.ts";
 
@@ -71,10 +71,10 @@ export function presentLease({ seq: _, lease, ...names }: LeaseRow): Lease {
   return { id, status, property_id, ...names, tenant_email, tenant_name, starts_on, ends_on, created_at };
 }
 
-export const getLease = async (call: UserCall, id: string) =>
+export const getLease = async (call: SessionCall, id: string) =>
   presentLease(found(await selectLeases(call, and(visibleTo(call, leases), eq(leases.id, id))).get(), "lease"));
 
-export async function listLeases(call: UserCall, query: z.output<typeof LeaseQuery>, only?: SQL) {
+export async function listLeases(call: SessionCall, query: z.output<typeof LeaseQuery>, only?: SQL) {
   const { where, orderBy, limit } = paging(leases.seq, query);
   const ofProperty = query.property_id ? eq(leases.property_id, query.property_id) : undefined;
   const wanted = and(visibleTo(call, leases), ofProperty, only, where);
@@ -88,7 +88,7 @@ export function requireOrder({ starts_on, ends_on }: Span) {
 }
 
 /** The property's other leases that have any of these days. */
-const overlapping = ({ db }: UserCall, lease: Span & Pick<Lease, "id" | "property_id">) =>
+const overlapping = ({ db }: DbDeps, lease: Span & Pick<Lease, "id" | "property_id">) =>
   db
     .select()
     .from(leases)
@@ -102,7 +102,7 @@ const overlapping = ({ db }: UserCall, lease: Span & Pick<Lease, "id" | "propert
       ),
     );
 
-const ifArchived = ({ db }: UserCall, id: string) =>
+const ifArchived = ({ db }: DbDeps, id: string) =>
   db
     .select()
     .from(properties)
@@ -111,11 +111,11 @@ const ifArchived = ({ db }: UserCall, id: string) =>
 type Claim = Parameters<typeof overlapping>[1];
 
 /** The condition on which a lease may take these days. */
-export const daysAreFree = (call: UserCall, claim: Claim) =>
+export const daysAreFree = (call: DbDeps, claim: Claim) =>
   sql`${notExists(overlapping(call, claim))} and ${notExists(ifArchived(call, claim.property_id))}`;
 
 /** Throws the reason why they were not free, unless that has gone since. */
-export async function refuseDays(call: UserCall, claim: Claim) {
+export async function refuseDays(call: DbDeps, claim: Claim) {
   if (await ifArchived(call, claim.property_id).get()) {
     throw new Problem(409, "property_archived", "This property is archived. To let it again, add it as a new one.");
   }
@@ -133,7 +133,11 @@ function overlapWith(other: typeof leases.$inferSelect) {
 export const closed = ({ status }: Lease) => new Problem(409, "lease_closed", `This lease was ${status}.`);
 
 /** Only the days that it gains must be free, so leases that overlapped before the rule can still be shortened. */
-export async function updateLease(call: UserCall, id: string, changes: z.output<typeof LeaseChanges>): Promise<Lease> {
+export async function updateLease(
+  call: SessionCall,
+  id: string,
+  changes: z.output<typeof LeaseChanges>,
+): Promise<Lease> {
   landlordOf(call);
   const before = await getLease(call, id);
   const lease = { ...before, ...changes };

@@ -8,7 +8,7 @@ import { newId } from "../../platform/ids.ts";
 import { timestamp } from "../../platform/time.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { PageQuery, Text, Timestamp } from "../../sdk/contract/common.ts";
-import { landlordOf, type UserCall, visibleTo } from "../auth/sessions.ts";
+import { landlordOf, type SessionCall, type UserCall, visibleTo } from "../auth/sessions.ts";
 import { markSeen, tell } from "../messages/notifications.ts";
 import { leases, properties, maintenanceRequests as requests } from "../schema.ts";
 import { closed, getLease, hasEnded } from "./leases.ts";
@@ -48,7 +48,7 @@ export type MaintenanceRequest = z.infer<typeof MaintenanceRequest>;
 
 export const repairLink = (id: string) => `/repairs/view/${id}`;
 
-const select = (call: UserCall, where: SQL | undefined) =>
+const select = (call: SessionCall, where: SQL | undefined) =>
   call.db
     .select({ seq: requests.seq, row: requests, property_name: properties.name })
     .from(requests)
@@ -63,13 +63,13 @@ function present({ row, property_name }: { row: Row; property_name: string }): M
   return { id, lease_id, property_id, property_name, title, description, status, reply, created_at };
 }
 
-export async function listMaintenance(call: UserCall, query: z.output<typeof MaintenanceQuery>) {
+export async function listMaintenance(call: SessionCall, query: z.output<typeof MaintenanceQuery>) {
   const { where, orderBy, limit } = paging(requests.seq, query);
   const wanted = and(where, query.status && eq(requests.status, query.status));
   return toPage(await select(call, wanted).orderBy(orderBy).limit(limit), query, present);
 }
 
-export const getMaintenance = async (call: UserCall, id: string) =>
+export const getMaintenance = async (call: SessionCall, id: string) =>
   present(found(await select(call, eq(requests.id, id)).get(), "maintenance_request"));
 
 /** A tenant raises one on their own lease, or a landlord on a tenant's behalf. A tenant who does so takes the lease. */
@@ -104,7 +104,7 @@ export async function requestMaintenance(call: UserCall, details: z.output<typeo
 const BECAME = { open: "was reopened", in_progress: "was taken in hand", resolved: "was marked as resolved" };
 
 /** One that changes nothing tells nobody. */
-export async function updateMaintenance(call: UserCall, id: string, changes: z.output<typeof MaintenanceChanges>) {
+export async function updateMaintenance(call: SessionCall, id: string, changes: z.output<typeof MaintenanceChanges>) {
   landlordOf(call);
   const before = await getMaintenance(call, id);
   const { status } = changes;

@@ -1,14 +1,13 @@
 import { and, eq, inArray, isNull, sql } from "drizzle-orm";
 import * as z from "zod";
 import { commitWithKey } from "../../identity/idempotency.ts";
-import { batch, failedOnlyIf, listOf, onlyIf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, failedOnlyIf, listOf, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { newId } from "../../platform/ids.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { hasEmail, inPunycode, spellingsOf, UserEmail } from "../auth/email.ts";
 import { takeTurn } from "../auth/limits.ts";
-import { landlordOf, tenantOf, type UserCall } from "../auth/sessions.ts";
-import type { EstateDeps } from "../deps.ts";
+import { landlordOf, type SessionCall, tenantOf, type UserCall } from "../auth/sessions.ts";
 import { emailTo, sendSoon } from "../messages/emails.ts";
 import { markSeen, tell } from "../messages/notifications.ts";
 import { leases, maintenanceRequests, type Role, users } from "../schema.ts";
@@ -41,7 +40,7 @@ export const NewLease = z.object({
 
 type Offer = Pick<Lease, "id" | "landlord_name" | "property_name" | "starts_on" | "ends_on">;
 
-const announce = (deps: EstateDeps, offer: Offer) =>
+const announce = (deps: DbDeps, offer: Offer) =>
   tell(deps, "tenant", offer.id, {
     type: "lease.offered",
     text: `${isolate(offer.landlord_name)} offered you a lease of ${isolate(offer.property_name)}, from ${spanOf(offer)}.`,
@@ -83,7 +82,7 @@ export async function offerLease(call: UserCall, terms: z.output<typeof NewLease
 }
 
 /** The statements that give a user the offers that were made to their address before they had an account. */
-export async function claimOffers(deps: EstateDeps, { id: tenant_id, email }: { id: string; email: string }) {
+export async function claimOffers(deps: DbDeps, { id: tenant_id, email }: { id: string; email: string }) {
   const { db } = deps;
   const unclaimed = and(inArray(leases.tenant_email, spellingsOf(email)), isNull(leases.tenant_id));
   const offers = (await selectLeases(deps, and(unclaimed, eq(leases.status, "offered")))).map(presentLease);
@@ -106,7 +105,7 @@ interface Move {
 }
 
 /** A move that has been made already is a success, and tells nobody again. */
-async function move(call: UserCall, id: string, how: Move): Promise<Lease> {
+async function move(call: SessionCall, id: string, how: Move): Promise<Lease> {
   const { status, tenant_name, check, told, text } = how;
   const lease = await getLease(call, id);
   if (lease.status === status) return lease;
@@ -132,7 +131,7 @@ function requireOffered(lease: Lease) {
   if (lease.status !== "offered") throw closed(lease);
 }
 
-export function acceptLease(call: UserCall, id: string) {
+export function acceptLease(call: SessionCall, id: string) {
   const { name } = tenantOf(call);
   return move(call, id, {
     status: "accepted",
@@ -143,7 +142,7 @@ export function acceptLease(call: UserCall, id: string) {
   });
 }
 
-export function declineLease(call: UserCall, id: string) {
+export function declineLease(call: SessionCall, id: string) {
   tenantOf(call);
   return move(call, id, {
     status: "declined",
@@ -158,7 +157,7 @@ export function declineLease(call: UserCall, id: string) {
 export const canWithdraw = ({ status, starts_on }: Lease, now: number) =>
   status === "offered" || (status === "accepted" && now < Date.parse(starts_on));
 
-export function withdrawLease(call: UserCall, id: string) {
+export function withdrawLease(call: SessionCall, id: string) {
   landlordOf(call);
   return move(call, id, {
     status: "withdrawn",

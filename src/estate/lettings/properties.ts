@@ -1,14 +1,14 @@
 import { and, eq, inArray, not, notExists, sql } from "drizzle-orm";
 import * as z from "zod";
 import { commitWithKey } from "../../identity/idempotency.ts";
-import { batch, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
+import { batch, type DbDeps, failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { newId } from "../../platform/ids.ts";
 import { timestamp } from "../../platform/time.ts";
 import { type PageQuery, Text, Timestamp } from "../../sdk/contract/common.ts";
 import type { Entitlement } from "../../sdk/contract/entitlement.ts";
-import { landlordOf, type UserCall } from "../auth/sessions.ts";
+import { landlordOf, type SessionCall, type UserCall } from "../auth/sessions.ts";
 import { leases, maintenanceRequests, properties } from "../schema.ts";
 import { confirmNextLimit } from "../subscription/choices.ts";
 import { holdsItsDays, isOverAt } from "./leases.ts";
@@ -35,7 +35,7 @@ const present = ({ id, name, address, archived_at, created_at }: typeof properti
 });
 
 /** A landlord sees what they own, and a tenant what they lease or are offered. */
-const visible = ({ db, session }: UserCall) =>
+const visible = ({ db, session }: SessionCall) =>
   session.owner_id
     ? eq(properties.owner_id, session.owner_id)
     : inArray(
@@ -46,9 +46,9 @@ const visible = ({ db, session }: UserCall) =>
           .where(and(eq(leases.tenant_id, session.user_id), holdsItsDays)),
       );
 
-const owned = (call: UserCall, id: string) => and(eq(properties.id, id), eq(properties.owner_id, landlordOf(call)));
+const owned = (call: SessionCall, id: string) => and(eq(properties.id, id), eq(properties.owner_id, landlordOf(call)));
 
-export async function listProperties(call: UserCall, query: PageQuery) {
+export async function listProperties(call: SessionCall, query: PageQuery) {
   const { where, orderBy, limit } = paging(properties.seq, query);
   const rows = await call.db
     .select()
@@ -59,7 +59,7 @@ export async function listProperties(call: UserCall, query: PageQuery) {
   return toPage(rows, query, present);
 }
 
-export async function getProperty(call: UserCall, id: string) {
+export async function getProperty(call: SessionCall, id: string) {
   const row = await call.db
     .select()
     .from(properties)
@@ -117,12 +117,12 @@ export async function createProperty(call: UserCall, details: z.output<typeof Ne
   return present(row);
 }
 
-export async function updateProperty(call: UserCall, id: string, changes: z.output<typeof PropertyChanges>) {
+export async function updateProperty(call: SessionCall, id: string, changes: z.output<typeof PropertyChanges>) {
   const set = { ...changes, name: changes.name ?? sql`name` };
   return present(found(await call.db.update(properties).set(set).where(owned(call, id)).returning().get(), "property"));
 }
 
-const neverLet = ({ db }: UserCall, id: string) =>
+const neverLet = ({ db }: DbDeps, id: string) =>
   and(
     notExists(
       db
@@ -133,11 +133,11 @@ const neverLet = ({ db }: UserCall, id: string) =>
     notExists(db.select().from(maintenanceRequests).where(eq(maintenanceRequests.property_id, id))),
   );
 
-export const canDelete = async (call: UserCall, id: string) =>
+export const canDelete = async (call: SessionCall, id: string) =>
   (await call.db.$count(properties, and(owned(call, id), neverLet(call, id)))) > 0;
 
 /** Offers that came to nothing go with it. */
-export async function deleteProperty(call: UserCall, id: string) {
+export async function deleteProperty(call: SessionCall, id: string) {
   const { db } = call;
   landlordOf(call);
   const property = await getProperty(call, id);
@@ -153,7 +153,7 @@ export async function deleteProperty(call: UserCall, id: string) {
 }
 
 /** For a property that has been sold, say. It keeps its records, and no longer counts towards the plan's limit. */
-export async function archiveProperty(call: UserCall, id: string) {
+export async function archiveProperty(call: SessionCall, id: string) {
   const { db, now } = call;
   const running = db
     .select()

@@ -4,6 +4,7 @@ import type { Block } from "../../email/letter.ts";
 import { queueEmails } from "../../email/queue.ts";
 import { type EmailRow, emails } from "../../email/schema.ts";
 import { type Draft, sendEmails } from "../../email/send.ts";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { timestamp } from "../../platform/time.ts";
 import { EmailRecord } from "../../sdk/contract/accounts/emails.ts";
@@ -25,7 +26,7 @@ const letter = (to: string, subject: string, ...blocks: Block[]): Draft => ({
 
 /** They leave out the user's name, which anyone who registers a stranger's address can choose. */
 const toUser =
-  (write: (deps: EstateDeps, user: typeof users.$inferSelect, origin: string) => Promise<Draft>): Write =>
+  (write: (deps: DbDeps, user: typeof users.$inferSelect, origin: string) => Promise<Draft>): Write =>
   async (deps, id, origin) => {
     const user = await deps.db.select().from(users).where(eq(users.id, id)).get();
     return user ? write(deps, user, origin) : { action: "skip", why: "There is no such user." };
@@ -111,7 +112,7 @@ export const SentEmail = EmailRecord.pick({ id: true, status: true, to: true, su
   .extend({ kind: z.string(), created_at: EmailRecord.shape.created_at })
   .meta({ id: "SentEmail" });
 
-export async function listEmails({ db }: EstateDeps, query: z.output<typeof EmailQuery>) {
+export async function listEmails({ db }: DbDeps, query: z.output<typeof EmailQuery>) {
   const { where, orderBy, limit } = paging(emails.seq, query);
   const wanted = and(where, query.to ? eq(emails.recipient, query.to) : undefined);
   return toPage(await db.select().from(emails).where(wanted).orderBy(orderBy).limit(limit), query, (row) => {

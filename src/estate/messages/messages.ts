@@ -1,9 +1,8 @@
 import { eq, sql } from "drizzle-orm";
-import { listOf } from "../../platform/db/d1.ts";
+import { type DbDeps, listOf } from "../../platform/db/d1.ts";
 import { found } from "../../platform/http/problem.ts";
 import { MINUTE, timestamp } from "../../platform/time.ts";
 import { type Message, MessageStatus } from "../../sdk/contract/estate.ts";
-import type { EstateDeps } from "../deps.ts";
 import { messages } from "../schema.ts";
 
 /** Receipts mostly come within seconds. After this long, the reconciler asks. */
@@ -12,7 +11,7 @@ export const UNRESOLVED_AFTER_MS = 10 * MINUTE;
 type Report = Pick<typeof messages.$inferInsert, "message_id" | "status" | "owner_id" | "event_id">;
 
 /** Moves a message's status up by rank and never down, so the order of reports does not matter, nor do repeats. */
-export async function recordStatus({ db, now }: EstateDeps, report: Report) {
+export async function recordStatus({ db, now }: DbDeps, report: Report) {
   const { status, owner_id, event_id } = report;
   const resolved = status === "failed" || status === "delivered";
   const rises = sql`status in ${listOf(MessageStatus.options.slice(0, MessageStatus.options.indexOf(status)))}`;
@@ -34,7 +33,7 @@ export async function recordStatus({ db, now }: EstateDeps, report: Report) {
     .onConflictDoUpdate({ target: messages.message_id, set });
 }
 
-export async function getMessage({ db }: EstateDeps, id: string): Promise<Message> {
+export async function getMessage({ db }: DbDeps, id: string): Promise<Message> {
   const row = found(await db.select().from(messages).where(eq(messages.message_id, id)).get(), "message");
   const { message_id, status, owner_id, event_id, updated_at } = row;
   return { message_id, status, owner_id, event_id, updated_at: timestamp(updated_at) };

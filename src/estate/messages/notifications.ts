@@ -1,14 +1,13 @@
 import { and, countDistinct, eq, isNotNull, isNull, sql } from "drizzle-orm";
 import * as z from "zod";
-import { insertRows } from "../../platform/db/d1.ts";
+import { type DbDeps, insertRows } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found } from "../../platform/http/problem.ts";
 import { newId } from "../../platform/ids.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { Position } from "../../sdk/contract/accounts/position.ts";
 import { PageQuery, Timestamp } from "../../sdk/contract/common.ts";
-import { type Session, type UserCall, visibleTo } from "../auth/sessions.ts";
-import type { EstateDeps } from "../deps.ts";
+import { type Session, type SessionCall, visibleTo } from "../auth/sessions.ts";
 import { leases, notifications, owners, type Role } from "../schema.ts";
 import { BILLING_NEWS, wordsFor } from "./billing-news.ts";
 
@@ -39,7 +38,7 @@ interface BillingEvent {
 }
 
 /** The unique event id makes each happen once, however often the handler runs. */
-export async function notify({ db, now }: EstateDeps, events: BillingEvent[], positions: Map<string, Position | null>) {
+export async function notify({ db, now }: DbDeps, events: BillingEvent[], positions: Map<string, Position | null>) {
   const rows = events.map(({ owner_id, event_id, type, created_at }) => ({
     owner_id,
     event_id,
@@ -53,7 +52,7 @@ export async function notify({ db, now }: EstateDeps, events: BillingEvent[], po
 }
 
 /** The statement that tells one side of a lease what the other did. A tenant who has no account yet hears nothing. */
-export function tell({ now }: EstateDeps, side: Role, leaseId: string, news: Record<"type" | "text" | "link", string>) {
+export function tell({ now }: DbDeps, side: Role, leaseId: string, news: Record<"type" | "text" | "link", string>) {
   const id = newId("ntf", now());
   const whom = side === "landlord" ? leases.owner_id : leases.tenant_id;
   return sql`insert into ${notifications} (${sql.identifier(whom.name)}, event_id, change_key, type, text, link, created_at)
@@ -73,7 +72,7 @@ function textOf(parts: Part[], standing: string | null): string {
   return [...new Set(needed.map(([, text]) => text)), standing].filter(Boolean).join(" ");
 }
 
-export async function listNotifications(call: UserCall, query: z.output<typeof NotificationQuery>) {
+export async function listNotifications(call: SessionCall, query: z.output<typeof NotificationQuery>) {
   const { where, orderBy, limit } = paging(notifications.seq, query);
   const folds = query.per === "change";
   const rows = await call.db
@@ -90,7 +89,7 @@ export async function listNotifications(call: UserCall, query: z.output<typeof N
 }
 
 /** In both roles, since what waits in the other is a reason to switch. */
-export async function countUnread({ db }: EstateDeps, { user_id }: Session): Promise<Record<Role, number>> {
+export async function countUnread({ db }: DbDeps, { user_id }: Session): Promise<Record<Role, number>> {
   const own = db.select({ id: owners.id }).from(owners).where(eq(owners.user_id, user_id));
   const unread = (whose: ReturnType<typeof eq>) =>
     db
@@ -105,13 +104,13 @@ export async function countUnread({ db }: EstateDeps, { user_id }: Session): Pro
 }
 
 /** The statement for one who acts on a page, and so has seen what they were told of it. */
-export const markSeen = (call: UserCall, link: string) =>
+export const markSeen = (call: SessionCall, link: string) =>
   call.db
     .update(notifications)
     .set({ read_at: call.now() })
     .where(and(visibleTo(call, notifications), isNull(notifications.read_at), eq(notifications.link, link)));
 
-export async function markNotificationsRead(call: UserCall) {
+export async function markNotificationsRead(call: SessionCall) {
   const unread = and(visibleTo(call, notifications), isNull(notifications.read_at));
   const marked = await call.db
     .update(notifications)
@@ -122,7 +121,7 @@ export async function markNotificationsRead(call: UserCall) {
 }
 
 /** Marks its whole change as read, and gives its link. */
-export async function openNotification(call: UserCall, eventId: string) {
+export async function openNotification(call: SessionCall, eventId: string) {
   const { change_key, event_id, link } = notifications;
   const theirs = and(visibleTo(call, notifications), eq(event_id, eventId));
   const [opened] = await call.db

@@ -168,7 +168,7 @@ export const accountPages = [
     form: action({
       submit: "Sign out",
       async run() {
-        if (session) await logOut({ ...deps, session, request: c.req.raw });
+        if (session) await logOut({ ...deps, session });
         sessionCookie.clear(c);
       },
       done: () => ({ message: "You are signed out.", to: "/sign-in" }),

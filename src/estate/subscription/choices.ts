@@ -5,7 +5,7 @@ import type { Client, RequestOptions } from "../../sdk/client/index.ts";
 import type { Subscription } from "../../sdk/contract/accounts/customers.ts";
 import { type Plan, PlanCode, Quantity } from "../../sdk/contract/pricing/plans.ts";
 import { changeFrom, liveOf, renewsWith } from "../../ui/account/items.ts";
-import { landlordOf, type UserCall } from "../auth/sessions.ts";
+import { landlordOf, type SessionCall, type UserCall } from "../auth/sessions.ts";
 import { owners, properties } from "../schema.ts";
 import { findPlans, plansFor } from "./plans.ts";
 import { asCustomer, changeSubscription } from "./subscription.ts";
@@ -56,7 +56,7 @@ function limitOn(plan: Plan, quantity: number, choices: Choices) {
 }
 
 /** Otherwise a landlord could choose to pay for one from the next period, add fifty meanwhile, and keep them. */
-async function keepNextLimit(call: UserCall, next: Subscription["next"] | undefined, choices: Choices) {
+async function keepNextLimit(call: SessionCall, next: Subscription["next"] | undefined, choices: Choices) {
   const plan = choices.plans.find(({ code }) => code === next?.plan);
   const next_limit = next && plan ? limitOn(plan, next.quantity, choices) : null;
   await call.db

@@ -1,6 +1,6 @@
 import { eq, inArray } from "drizzle-orm";
 import * as z from "zod";
-import { listOf } from "../../platform/db/d1.ts";
+import { type DbDeps, listOf } from "../../platform/db/d1.ts";
 import type { PageHandler, ReceivedEvent } from "../../sdk/receiver/index.ts";
 import type { EstateDeps } from "../deps.ts";
 import { BILLING_NEWS } from "../messages/billing-news.ts";
@@ -38,7 +38,7 @@ function takingTurns(places: number) {
   };
 }
 
-async function phonesOf({ db }: EstateDeps, ownerIds: string[]) {
+async function phonesOf({ db }: DbDeps, ownerIds: string[]) {
   const rows = await db
     .select({ id: owners.id, phone: users.phone })
     .from(owners)

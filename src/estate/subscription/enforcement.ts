@@ -1,5 +1,6 @@
 import { eq, sql } from "drizzle-orm";
 import { readCheckpoint, setCheckpoint } from "../../platform/db/checkpoints.ts";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import { checkpoints } from "../../platform/db/schema.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import type { EnforcementMode } from "../../sdk/contract/entitlement.ts";
@@ -52,7 +53,7 @@ export async function setEnforcement(deps: EstateDeps, override: Enforcement["ov
   return { ...enforcement, app };
 }
 
-export async function recordObservedWrite({ db, now }: EstateDeps, ownerId: string) {
+export async function recordObservedWrite({ db, now }: DbDeps, ownerId: string) {
   await db
     .update(owners)
     .set({ observed_writes: sql`observed_writes + 1`, last_observed_at: now() })

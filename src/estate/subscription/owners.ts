@@ -1,4 +1,5 @@
 import { and, count, eq, isNull, lte, type SQL, sql } from "drizzle-orm";
+import type { DbDeps } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { HOUR, timestamp } from "../../platform/time.ts";
 import { DoorbellError } from "../../sdk/client/index.ts";
@@ -12,14 +13,14 @@ import { owners, users } from "../schema.ts";
 const PROVISION_PAGE = 100;
 
 /** Owners with their users' details. */
-export const selectOwners = ({ db }: EstateDeps, where: SQL | undefined) =>
+export const selectOwners = ({ db }: DbDeps, where: SQL | undefined) =>
   db
     .select({ owner: owners, seq: owners.seq, name: users.name, email: users.email, phone: users.phone })
     .from(owners)
     .innerJoin(users, eq(users.id, owners.user_id))
     .where(where);
 
-export const findOwner = (deps: EstateDeps, id: string) => selectOwners(deps, eq(owners.id, id)).get();
+export const findOwner = (deps: DbDeps, id: string) => selectOwners(deps, eq(owners.id, id)).get();
 export type OwnerRow = NonNullable<Awaited<ReturnType<typeof findOwner>>>;
 
 export const presentOwner = ({ owner, name, email }: OwnerRow): Owner => ({
@@ -30,7 +31,7 @@ export const presentOwner = ({ owner, name, email }: OwnerRow): Owner => ({
   created_at: timestamp(owner.created_at),
 });
 
-export async function listOwners(deps: EstateDeps, query: PageQuery) {
+export async function listOwners(deps: DbDeps, query: PageQuery) {
   const { where, orderBy, limit } = paging(owners.seq, query);
   return toPage(await selectOwners(deps, where).orderBy(orderBy).limit(limit), query, presentOwner);
 }
@@ -86,7 +87,7 @@ export async function provisionWaitingOwners(deps: EstateDeps) {
   for (const { id } of waiting) if ((await provisionOwner(deps, id)) === "unreachable") return;
 }
 
-export async function mirrorStatus({ db }: EstateDeps, id: string, entitlement: Entitlement | null) {
+export async function mirrorStatus({ db }: DbDeps, id: string, entitlement: Entitlement | null) {
   const billing_status = entitlement?.status ?? null;
   const differs = sql`${owners.billing_status} is not ${billing_status}`;
   await db
@@ -95,5 +96,5 @@ export async function mirrorStatus({ db }: EstateDeps, id: string, entitlement: 
     .where(and(eq(owners.id, id), differs));
 }
 
-export const countUnknownOwners = async ({ db }: EstateDeps) =>
+export const countUnknownOwners = async ({ db }: DbDeps) =>
   (await db.select({ n: count() }).from(owners).where(isNull(owners.billing_status)).get())?.n ?? 0;

@@ -6,6 +6,12 @@ import { summarizeError } from "../log.ts";
 export type Db = DrizzleD1Database & { $client: D1Database };
 export const openDb = (binding: D1Database): Db => drizzle(binding);
 
+/** All that a plain query or a chore of upkeep needs. */
+export interface DbDeps {
+  db: Db;
+  now(): number;
+}
+
 /** Any drizzle builder that has not been awaited, or raw `sql`. */
 export type Statement = SQLWrapper;
 

@@ -6,6 +6,7 @@ import type { Mode } from "../../../sdk/contract/common.ts";
 import { toMajor } from "../../../sdk/contract/money.ts";
 import { addDays, dateAt } from "../../core/calendar.ts";
 import { printedNumber, taxOf } from "../../core/money/ledger.ts";
+import type { BooksReader } from "../../deps.ts";
 import { creditNotes, invoices, payments, refunds } from "../../store/ledger-schema.ts";
 import { filtered } from "../../store/lists.ts";
 import type { BillingCall } from "../../store/load.ts";
@@ -24,7 +25,7 @@ type Export = (call: BillingCall, query: ExportQuery & { mode: Mode }, url: stri
 
 const OWNER = { ...texts("external_ref"), ...plain("customer_id", "app_id") };
 
-function reversalOf({ settings: { TIME_ZONE } }: BillingCall, row: { amount: number; reversed_at: number | null }) {
+function reversalOf({ settings: { TIME_ZONE } }: BooksReader, row: { amount: number; reversed_at: number | null }) {
   if (row.reversed_at === null) return { reversed: 0, reversed_at: null, reversed_on: null };
   const instant = Temporal.Instant.fromEpochMilliseconds(row.reversed_at);
   const reversed_at = instant.toString({ timeZone: TIME_ZONE });

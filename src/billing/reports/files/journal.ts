@@ -1,4 +1,5 @@
 import { and, between, inArray, sql } from "drizzle-orm";
+import type { DbDeps } from "../../../platform/db/d1.ts";
 import { MOVEMENT_SIGNS, type MovementKind } from "../../../sdk/contract/books/ledger.ts";
 import type { JournalQuery, TaxCategory } from "../../../sdk/contract/books/reports.ts";
 import { toMajor } from "../../../sdk/contract/money.ts";
@@ -73,10 +74,10 @@ function ofEntry(entry: Entry): Transaction {
 const sumsIn = (scope: Scope, { from, to }: ReturnType<typeof boundsOf>) =>
   and(within(scope, daySums.app_id), inArray(daySums.topic, ["movements", "tax"]), between(daySums.dated, from, to));
 
-async function dayTransactions(call: BillingCall, scope: Scope, query: JournalQuery): Promise<Transaction[]> {
+async function dayTransactions(deps: DbDeps, scope: Scope, query: JournalQuery): Promise<Transaction[]> {
   const { dated, currency, topic, kind, tax_percent } = daySums;
   const totals = { amount: sql<number>`sum(amount)`, tax: sql<number>`sum(tax)`, count: sql<number>`sum(count)` };
-  const rows = await call.db
+  const rows = await deps.db
     .select({ dated, currency, topic, kind, percent: tax_percent, ...totals })
     .from(daySums)
     .where(sumsIn(scope, boundsOf(query)))
@@ -95,8 +96,8 @@ async function dayTransactions(call: BillingCall, scope: Scope, query: JournalQu
 }
 
 /** A journal that stopped short would still balance, so one that cannot be finished is never started. */
-async function refuseIfTooLong(call: BillingCall, scope: Scope, query: JournalQuery) {
-  const [row] = await call.db
+async function refuseIfTooLong(deps: DbDeps, scope: Scope, query: JournalQuery) {
+  const [row] = await deps.db
     .select({ count: sql<number>`total(count) filter (where topic = 'movements')` })
     .from(daySums)
     .where(sumsIn(scope, boundsOf(query)));
