@@ -16,7 +16,9 @@ import { type SqlDatabase, type SqlRecord, sqlInboxStore } from "./inbox/sql-sto
 const databaseOf = (storage: DurableObjectStorage): SqlDatabase => ({
   holds: "one source",
   all: (query, values) => storage.sql.exec(query, ...values).toArray(),
-  transaction: (work) => storage.transactionSync(work),
+  // An object commits together whatever it writes between two awaits. `transactionSync` would add only a way back,
+  // for which it copies every page that is touched.
+  transaction: (work) => work(),
   marks: storage.kv,
 });
 

@@ -92,5 +92,5 @@ export async function arrivalsOf(name: string, source: Source, whole: Content, h
       return { ...shared, id: id ?? (await digestOf(event, type)), type, body: event.body, flaw };
     }),
   );
-  return tellApart(arrivals);
+  return arrivals.length > 1 ? tellApart(arrivals) : arrivals;
 }

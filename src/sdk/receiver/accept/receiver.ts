@@ -118,7 +118,8 @@ export function createReceiver(options: ReceiverOptions): Receiver {
     if (challenged) return challenged;
 
     const arrivals = await arrivalsOf(name, source, { body, json }, headers, now());
-    const outcomes = await (inbox.acceptAll?.(arrivals) ?? Promise.all(arrivals.map((each) => inbox.accept(each))));
+    const together = arrivals.length > 1 ? inbox.acceptAll?.(arrivals) : undefined;
+    const outcomes = await (together ?? Promise.all(arrivals.map((each) => inbox.accept(each))));
     for (const [i, arrival] of arrivals.entries()) logOutcome(log, arrival, outcomes[i]);
     const isDuplicate = outcomes.length > 0 && outcomes.every((outcome) => outcome === "duplicate");
     return (

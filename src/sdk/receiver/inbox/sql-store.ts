@@ -21,6 +21,7 @@ const KEEP_DAYS = "keep_ids_days";
 export interface SqlDatabase {
   holds: "one source" | "every source";
   all(query: string, values: unknown[]): unknown[];
+  /** Its writes share one commit. If it throws, those made so far may stand: each is safe alone. */
   transaction<Result>(work: () => Result): Result;
   /** A few values that are kept beside the table. */
   marks: { get(name: string): unknown; put(name: string, value: unknown): void };
