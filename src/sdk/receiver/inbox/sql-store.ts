@@ -8,6 +8,7 @@ import {
   type Progress,
   UNSEEN,
 } from "../events.ts";
+import { sharedCommits } from "./shared-commits.ts";
 import type { Change, InboxStore, Leased, Upcoming } from "./store.ts";
 
 /** A row's key is its time of arrival times this, plus a count. So order, age and pruning all need no index. */
@@ -51,6 +52,8 @@ const ADD = `
     next_at = excluded.next_at, body = excluded.body, headers = excluded.headers
   where excluded.status = 'pending' and status = 'ignored' and reason in ('${UNSEEN.join("', '")}')
   returning seq`;
+const UPCOMING = `select source, id, type, attempts, next_at as nextAt, coalesce(length(body), 0) as bytes
+  from events where next_at is not null order by next_at limit ?`;
 
 type Blob = ArrayBuffer | null;
 type Row = Omit<InboxRecord, "receivedAt" | "hasBody"> & { seq: number; hasBody: number };
@@ -60,7 +63,6 @@ type LeasedRow = Pick<Leased, "source" | "id" | "type" | "attempts"> & {
   headers: string | null;
 };
 export type SqlRecord = InboxRecord & { seq: number };
-type Waiting = { arrival: Arrival; progress: Progress; now: number } & PromiseWithResolvers<boolean>;
 
 const idsOf = (keys: EventKey[]) => JSON.stringify(keys.map(({ id }) => id));
 const timeOf = (seq: number) => Math.floor(seq / SEQ_PER_MS);
@@ -77,51 +79,54 @@ export function sqlInboxStore(database: SqlDatabase): InboxStore {
   const all = <Result>(query: string, ...values: unknown[]) => database.all(query, values) as Result[];
   const number = (query: string) => all<{ n: number | null }>(query)[0]?.n ?? null;
   const keepDays = () => new Map(marks.get(KEEP_DAYS) as [string, number | null][] | undefined);
-  let waiting: Waiting[] = [];
+  /** The sources that this commit has noted, so that it reads the mark once for each. */
+  const noted = new Map<string, number | undefined>();
+  const inNextCommit = sharedCommits((work) => {
+    noted.clear();
+    return transaction(work);
+  });
 
   transaction(() => {
     for (const statement of schemaFor(database.holds)) all(statement);
     if (all<{ name: string }>("pragma table_info(events)").some(({ name }) => name === "headers")) return;
     // The table of 0.1.0, which held one source.
     all("alter table events add column headers text");
-    noteSources(all("select source from events limit 1"));
+    for (const { source } of all<EventKey>("select source from events limit 1")) noteSource(source);
   });
 
-  function noteSources(arrivals: Pick<Arrival, "source" | "keepIdsDays">[]) {
-    const days = keepDays();
-    const before = JSON.stringify([...days]);
-    for (const { source, keepIdsDays } of arrivals) days.set(source, keepIdsDays ?? days.get(source) ?? null);
-    if (JSON.stringify([...days]) !== before) marks.put(KEEP_DAYS, [...days]);
+  function noteSource(source: string, days?: number) {
+    if (noted.has(source) && noted.get(source) === days) return;
+    const known = keepDays();
+    const kept = days ?? known.get(source) ?? null;
+    if (known.get(source) !== kept) marks.put(KEEP_DAYS, [...known.set(source, kept)]);
+    noted.set(source, days);
   }
 
-  function insert({ arrival, progress, now }: Waiting): boolean {
-    const { source, id, type, body, headers } = arrival;
-    const { status, reason, attempts, nextAt } = progress;
+  function insert(arrival: Arrival, { status, reason, attempts, nextAt }: Progress, now: number): boolean {
+    const { source, id, type, body, headers, keepIdsDays } = arrival;
+    noteSource(source, keepIdsDays);
     const values = [source, id, type, status, reason, attempts, nextAt, body, headers ? JSON.stringify(headers) : null];
     return all(ADD, Math.floor(now * SEQ_PER_MS), ...values).length > 0;
   }
 
-  /** They share one commit, and none is answered before it. An event too big for a row fails alone. */
-  function addWaiting() {
-    const group = waiting;
-    waiting = [];
-    try {
-      const answers = transaction(() => {
-        noteSources(group.map(({ arrival }) => arrival));
-        return group.map((member) => {
-          try {
-            const added = insert(member);
-            return () => member.resolve(added);
-          } catch (error) {
-            // Any other error, such as a full disk, may have undone the whole transaction.
-            if (!/too ?big/i.test(String(error))) throw error;
-            return () => member.reject(error);
-          }
-        });
-      });
-      for (const answer of answers) answer();
-    } catch (error) {
-      for (const { reject } of group) reject(error);
+  function lease(keys: EventKey[], now: number, leaseEnd: number): Leased[] {
+    const update = `update events set attempts = attempts + 1, next_at = ?
+      where ${AMONG} and +next_at <= ? returning seq, source, id, type, attempts, body, headers`;
+    return [...Map.groupBy(keys, ({ source }) => source)]
+      .flatMap(([source, group]) => all<LeasedRow>(update, leaseEnd, source, idsOf(group), now))
+      .sort((a, b) => a.seq - b.seq)
+      .map(presentLeased);
+  }
+
+  function save(changes: Change[]) {
+    // Most of a page ends the same way, and so takes one statement.
+    const alike = Map.groupBy(changes, (c) =>
+      JSON.stringify([c.source, c.status, c.attempts, c.nextAt, c.dropBody, c.reason]),
+    );
+    for (const group of alike.values()) {
+      const { source, status, reason, attempts, nextAt, dropBody } = group[0] as Change;
+      const set = `status = ?, reason = ?, attempts = ?, next_at = ? ${dropBody ? ", body = null, headers = null" : ""}`;
+      all(`update events set ${set} where ${AMONG}`, status, reason, attempts, nextAt, source, idsOf(group));
     }
   }
 
@@ -130,12 +135,7 @@ export function sqlInboxStore(database: SqlDatabase): InboxStore {
     `seq in (select seq from events where ${condition} and seq < ? and ${FINISHED} order by seq limit ${PRUNE_PAGE})`;
 
   return {
-    add(arrival, progress, now) {
-      const member = { arrival, progress, now, ...Promise.withResolvers<boolean>() };
-      // The timer fires once the calls that have already arrived have each had their turn.
-      if (waiting.push(member) === 1) setTimeout(addWaiting, 0);
-      return member.promise;
-    },
+    add: (arrival, progress, now) => inNextCommit(() => insert(arrival, progress, now)),
     get: ({ source, id }) =>
       all<Row>(`select ${RECORD} from events where ${KEYED}`, source, id).map(present)[0] ?? null,
     body({ source, id }) {
@@ -151,35 +151,10 @@ export function sqlInboxStore(database: SqlDatabase): InboxStore {
       const cursor = rows.length > limit ? String(rows[limit - 1]?.seq) : null;
       return { records: rows.slice(0, limit).map(present), cursor };
     },
-    upcoming: (limit) =>
-      all<Upcoming>(
-        `select source, id, type, attempts, next_at as nextAt, coalesce(length(body), 0) as bytes
-         from events where next_at is not null order by next_at limit ?`,
-        limit,
-      ),
-    lease(keys, now, leaseEnd) {
-      const update = `update events set attempts = attempts + 1, next_at = ?
-        where ${AMONG} and +next_at <= ? returning seq, source, id, type, attempts, body, headers`;
-      const bySource = [...Map.groupBy(keys, ({ source }) => source)];
-      return transaction(() =>
-        bySource.flatMap(([source, group]) => all<LeasedRow>(update, leaseEnd, source, idsOf(group), now)),
-      )
-        .sort((a, b) => a.seq - b.seq)
-        .map(presentLeased);
-    },
-    save(changes) {
-      // Most of a page ends the same way, and so takes one statement.
-      const alike = Map.groupBy(changes, (c) =>
-        JSON.stringify([c.source, c.status, c.attempts, c.nextAt, c.dropBody, c.reason]),
-      );
-      transaction(() => {
-        for (const group of alike.values()) {
-          const { source, status, reason, attempts, nextAt, dropBody } = group[0] as Change;
-          const set = `status = ?, reason = ?, attempts = ?, next_at = ? ${dropBody ? ", body = null, headers = null" : ""}`;
-          all(`update events set ${set} where ${AMONG}`, status, reason, attempts, nextAt, source, idsOf(group));
-        }
-      });
-    },
+    // It waits its turn, so that it sees every lease that was asked for before it.
+    upcoming: (limit) => inNextCommit(() => all<Upcoming>(UPCOMING, limit)),
+    lease: (keys, now, leaseEnd) => inNextCommit(() => lease(keys, now, leaseEnd)),
+    save: (changes) => inNextCommit(() => save(changes)),
     stats(): InboxStats {
       const oldest = number(`select min(seq) as n from events where ${HANDLED} = 'pending'`);
       const count = (status: string) => number(`select count(*) as n from events where ${HANDLED} = '${status}'`) ?? 0;
