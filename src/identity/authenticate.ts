@@ -7,7 +7,7 @@ import { type AppRow, apiKeys, apps } from "./schema.ts";
 
 /** An isolate trusts a key it has looked up for this long, which is how long a revocation can take. */
 const REMEMBER_MS = 5 * SECOND;
-const MAX_REMEMBERED = 1000;
+const MAX_REMEMBERED = 5000;
 
 export interface KeyHolder {
   actor: string;

@@ -30,6 +30,8 @@ export class Lines {
   /** Endpoints that need a read, and lines that may have something to send. Each is served from its front. */
   readonly #unread = new Set<number>();
   readonly #sendable = new Set<Line>();
+  /** Lines that were empty when last seen, the longest ago first. */
+  readonly #emptied = new Set<Line>();
 
   constructor(deps: LinesDeps) {
     this.#deps = deps;
@@ -62,7 +64,7 @@ export class Lines {
   /** Forgets all that was read, so that nothing stays unseen because a wake was lost. */
   changeAll() {
     for (const line of this.#lines.values()) {
-      if (line.state === "current" && this.#isSpent(line)) this.#lines.delete(line.seq);
+      if (line.state === "current" && this.#isSpent(line)) this.#forget(line);
       else this.change(line.seq);
     }
   }
@@ -73,7 +75,18 @@ export class Lines {
   review(line: Line) {
     if (line.hasWaiting) this.#sendable.add(line);
     if (line.state === "changed") this.#unread.add(line.seq);
-    if (this.#lines.size > KEPT_LINES && line.state !== "reading" && this.#isSpent(line)) this.#lines.delete(line.seq);
+    this.#emptied.delete(line);
+    if (line.isEmpty) this.#emptied.add(line);
+    if (this.#emptied.size <= KEPT_LINES) return;
+    const [oldest] = this.#emptied;
+    if (oldest) this.#forget(oldest);
+  }
+
+  /** A line that has found work again stays. */
+  #forget(line: Line) {
+    this.#emptied.delete(line);
+    if (line.state !== "reading" && this.#isSpent(line) && this.#lines.get(line.seq) === line)
+      this.#lines.delete(line.seq);
   }
 
   /**
@@ -85,10 +98,16 @@ export class Lines {
     const flights: Flight[] = [];
     let nextSlot = Infinity;
     let workMs = 0;
+    if (this.#sendable.size === 0) return { flights, nextSlot };
+    let capacity = this.#lines.values().reduce((total, line) => total + line.capacity(now), 0);
     for (const line of this.#sendable) {
       if (flights.length >= connections && workMs + line.expectedMs > (connections * RUN_MS) / 3) break;
       if (line.hasWaiting && (line.target?.expiresAt ?? Infinity) <= now) this.change(line.seq);
-      const flight = this.#hasEnough(line, now) ? undefined : line.take(now, isCrowded);
+      // Past what a dispatcher can handle, more connections only queue, and each call to a sender carries less.
+      const own = line.capacity(now);
+      const hasEnough = own >= ASSURED_PER_SECOND && capacity >= MAX_PER_SECOND;
+      const flight = hasEnough ? undefined : line.take(now, isCrowded);
+      capacity += line.capacity(now) - own;
       const isPaced = line.hasWaiting && line.nextSlot > now;
       if (isPaced) nextSlot = Math.min(nextSlot, line.nextSlot);
       // A line whose window is full leaves, and comes back with its next answer.
@@ -99,12 +118,6 @@ export class Lines {
       if (line.hasWaiting) this.#sendable.add(line);
     }
     return { flights, nextSlot };
-  }
-
-  /** Past what a dispatcher can handle, more connections only queue, and each call to a sender carries less. */
-  #hasEnough(line: Line, now: number) {
-    if (line.capacity(now) < ASSURED_PER_SECOND) return false;
-    return this.#lines.values().reduce((total, each) => total + each.capacity(now), 0) >= MAX_PER_SECOND;
   }
 
   #freeCharacters() {
