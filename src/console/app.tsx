@@ -1,11 +1,11 @@
 import type { Context } from "hono";
 import * as z from "zod";
-import { Problem } from "../platform/http/problem.ts";
 import { Card } from "../ui/components.tsx";
 import { humanize } from "../ui/format.ts";
 import { action } from "../ui/forms/form.tsx";
 import type { Frame, NavLink } from "../ui/site/layout.tsx";
-import { afterSignIn, createSite } from "../ui/site/site.tsx";
+import { createSite } from "../ui/site/serve.tsx";
+import { afterSignIn, noSuchPage } from "../ui/site/site.tsx";
 import { appPages } from "./apps.tsx";
 import { auditPages } from "./audit.tsx";
 import { allows, at, HOME, openPage } from "./auth.ts";
@@ -80,7 +80,7 @@ async function frame(visitor: Visitor, c: Context): Promise<Frame> {
 
 const visitorOf = async (deps: ConsoleDeps, c: Context) => ({ ...(await identify(deps, c)), mode: chosenMode(c) });
 
-const doorway = [
+const signInPages = [
   openPage("/sign-in", (visitor, { c, query }) => ({
     title: "Sign in",
     form: action({
@@ -109,7 +109,7 @@ export const createConsole = (checkHealth: CheckHealth) =>
   createSite<ConsoleDeps, Visitor>(
     { name: "console", signIn: at("sign-in"), identify: visitorOf, frame, vault: cookieVault },
     [
-      ...doorway,
+      ...signInPages,
       overviewPage(checkHealth),
       ...importPages,
       ...queuePages,
@@ -138,7 +138,7 @@ export const createConsole = (checkHealth: CheckHealth) =>
       ...webhookPages,
       openPage("/", (_visitor, { c }) => c.redirect(HOME)),
       openPage("/*", () => {
-        throw new Problem(404, "page_not_found", "There is no such page.");
+        throw noSuchPage();
       }),
     ],
   );

@@ -10,7 +10,7 @@ import { humanize } from "../ui/format.ts";
 import type { View } from "../ui/site/site.tsx";
 import { pageOf, Table } from "../ui/table.tsx";
 import { adminPage, at } from "./auth.ts";
-import { Actor, addressOf, Changes, describeChange, nameOf } from "./changes.tsx";
+import { Actor, Changes, describeChange, mentionAddress, mentionName } from "./changes.tsx";
 import type { ConsoleCall } from "./deps.ts";
 
 interface Subject {
@@ -37,7 +37,7 @@ async function subjectsOf(call: ConsoleCall, entries: AuditEntry[]) {
     union all select app_id || ' ' || external_ref, id, name from customers where (app_id, external_ref) in ${pairs}`);
   for (const [subject, id, name] of customers) subjects.set(subject, { name, href: at("customers", id) });
   for (const [id, it] of await mentionsOf(call, wanted))
-    subjects.set(id, { name: nameOf(it), href: addressOf(it, "") });
+    subjects.set(id, { name: mentionName(it), href: mentionAddress(it, "") });
   for (const each of webhookDatabases.values()) {
     const endpoints = await each.values<[string, string, string, number | null]>(
       sql`select id, url, app_id, deleted_at from endpoints where id in ${ids}`,

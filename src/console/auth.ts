@@ -4,15 +4,14 @@ import { type Intent, may, permit } from "../identity/access.ts";
 import { onceForForm } from "../identity/idempotency.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Allows } from "../ui/components.tsx";
-import { ONCE } from "../ui/forms/form.tsx";
-import { type Door, pagesBehind } from "../ui/site/site.tsx";
+import { addressUnder, type PageGuard, pagesBehind } from "../ui/site/site.tsx";
 import type { ConsoleCall } from "./deps.ts";
 import type { Visitor } from "./sessions.ts";
 
 export const HOME = "/console";
 
 /** The address of a console page. */
-export const at = (...segments: string[]) => [HOME, ...segments.map(encodeURIComponent)].join("/");
+export const at = (...segments: string[]) => addressUnder(HOME, segments);
 
 /** A list, one of its items, an item's file or usage, or a report. Any other page is there to change something. */
 const SHOWS =
@@ -37,8 +36,8 @@ export function callOf({ session, ...deps }: Visitor, c: Context): ConsoleCall {
 
 export const formScopeOf = ({ app, actor }: ConsoleCall) => `console ${app?.id ?? actor}`;
 
-const perform: Door<Visitor, ConsoleCall>["perform"] = (call, { c, typed }, run) =>
-  onceForForm(call, { scope: formScopeOf(call), key: typed[ONCE], path: c.req.path, typed }, run);
+const perform: PageGuard<Visitor, ConsoleCall>["perform"] = (call, sending, run) =>
+  onceForForm(call, { scope: formScopeOf(call), ...sending }, run);
 
 export const openPage = pagesBehind({ admit: (visitor: Visitor) => visitor }, HOME);
 

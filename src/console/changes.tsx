@@ -12,12 +12,12 @@ import { at } from "./auth.ts";
 // The words for an entry of a trail.
 
 /** A payment and a refund have no page of their own, and are on their customer's timeline. */
-export function addressOf({ id, kind }: Mention, customerId: string) {
+export function mentionAddress({ id, kind }: Mention, customerId: string) {
   if (kind === "payment" || kind === "refund") return `${at("customers", customerId)}?show=${kind}s`;
   return at({ invoice: "invoices", fine: "invoices", slip: "slips", transfer: "bank" }[kind], id);
 }
 
-export function nameOf({ kind, label, amount, currency }: Mention) {
+export function mentionName({ kind, label, amount, currency }: Mention) {
   const name =
     kind === "invoice" || kind === "fine"
       ? invoiceName({ kind: kind === "fine" ? kind : "subscription", printed_number: label })
@@ -121,7 +121,7 @@ function titleOf({ action, subject, about, amounts, changes, events }: AccountCh
   const [received] = amounts.filter(({ kind }) => kind === thing);
   const named = about ?? received?.on;
   if (named && (named.kind === thing || named.kind === "fine")) {
-    return `${nameOf(named)} ${named.kind === "fine" && verb === "voided" ? "waived" : verb.replaceAll("_", " ")}`;
+    return `${mentionName(named)} ${named.kind === "fine" && verb === "voided" ? "waived" : verb.replaceAll("_", " ")}`;
   }
   if (action === "account.advanced" && events.length > 0) return events.map(humanize).join(", ");
   if (subject && action === "customer.access_granted") return [TITLES[action], " until ", <Time at={subject} />];
@@ -139,12 +139,12 @@ export function describeChange(change: AccountChange, customerId: string) {
     kind === "payment" || kind === "refund" ? `${kind} ${label}` : `${kind} #${label}`;
   return {
     title: titleOf(change),
-    href: about ? addressOf(about, customerId) : undefined,
+    href: about ? mentionAddress(about, customerId) : undefined,
     detail: [
       amounts.map(({ kind, amount, on }) => (
         <span class="line">
           <Money amount={amount} currency={on.currency} /> {MOVED[kind] ?? kind}{" "}
-          <a href={addressOf(on, customerId)}>
+          <a href={mentionAddress(on, customerId)}>
             <bdi>{label(on)}</bdi>
           </a>
         </span>

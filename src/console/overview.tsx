@@ -1,4 +1,5 @@
 import { getBankStates } from "../billing/bank/freshness.ts";
+import { sumOf } from "../billing/core/arithmetic.ts";
 import { LIVE } from "../billing/core/books.ts";
 import { getSummary } from "../billing/reports/reports.ts";
 import { modeOf } from "../billing/store/mode.ts";
@@ -47,7 +48,7 @@ function Health({ report: { status, checks } }: { report: HealthReport }) {
 }
 
 function traffic(hours: Hour[], timeZone: string) {
-  const total = (of: (hour: Hour) => number) => hours.reduce((sum, hour) => sum + of(hour), 0);
+  const total = (of: (hour: Hour) => number) => sumOf(hours, of);
   const attemptsIn = ({ succeeded, failed }: Hour) => succeeded + failed;
   const [delivered, failed, attempts] = [total((h) => h.succeeded), total((h) => h.failed), total(attemptsIn)];
   const latency = Math.round(total((hour) => hour.mean_latency_ms * attemptsIn(hour)) / (attempts || 1));
@@ -153,7 +154,7 @@ function Webhooks({ hours, timeZone, health }: { hours?: Hour[]; timeZone: strin
   );
 }
 
-async function readBooks(call: ConsoleCall) {
+async function readMoneyAndTasks(call: ConsoleCall) {
   const mode = await modeOf(call, {});
   const money = await headlines(call, mode);
   return { money, tasks: [...(await readTasks(call, mode)), money.toChase].filter(Boolean) };
@@ -170,7 +171,7 @@ export const overviewPage = (checkHealth: CheckHealth) =>
       };
     }
     const [{ money, tasks }, hours, health] = await Promise.all([
-      readBooks(call),
+      readMoneyAndTasks(call),
       // An admin still sees the money, and health, while a webhook database is down.
       attemptsByHour(call, HOURS).catch(() => undefined),
       checkHealth(call),

@@ -1,11 +1,14 @@
 import type { BillingCall } from "../billing/store/load.ts";
 import { listApps } from "../identity/apps.ts";
 import type { Customer } from "../sdk/contract/accounts/customers.ts";
+import type { Invoice } from "../sdk/contract/books/invoices.ts";
 import { MAX_PAGE_SIZE } from "../sdk/contract/common.ts";
 import { inGoodStanding } from "../sdk/contract/entitlement.ts";
 import { Currency } from "../sdk/contract/money.ts";
-import { Badge, type Link } from "../ui/components.tsx";
+import { invoiceName } from "../ui/account/invoice.tsx";
+import { Badge, type Link, Named } from "../ui/components.tsx";
 import { checkbox, type Field, type Fields, moneyField, type Typed } from "../ui/forms/fields.tsx";
+import type { Outcome } from "../ui/forms/form.tsx";
 import type { Query } from "../ui/table.tsx";
 import { at } from "./auth.ts";
 
@@ -61,3 +64,12 @@ export const transferFields = (currency: string, amount: number, blankDay = "tod
     received_on: { label: "Received on", type: "date", optional: true, hint: `Leave it blank for ${blankDay}.` },
     separate: checkbox("It is other money", false, "Only where a statement has credited the same amount already."),
   }) satisfies Fields;
+
+export const invoiceIssued = (invoice: Invoice): Outcome => ({
+  message: `${invoiceName(invoice)} is issued.`,
+  to: at("invoices", invoice.id),
+});
+
+export const InvoiceLink = (invoice: Invoice) => (
+  <Named href={at("invoices", invoice.id)} name={invoiceName(invoice)} />
+);

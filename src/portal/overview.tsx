@@ -7,8 +7,8 @@ import {
   CreditLead,
   InvoiceTable,
   PayingSteps,
+  PositionBadge,
   PositionBanner,
-  StatusBadge,
   slipForm,
 } from "../ui/account/customer.tsx";
 import { Card } from "../ui/components.tsx";
@@ -32,7 +32,7 @@ export const overviewPage = payingPage(
     const toPlans = subscription?.renews || !mayManage(call) ? undefined : { href: at("plan"), label: "See plans" };
     return {
       title: customer.name,
-      badges: <StatusBadge {...position} />,
+      badges: <PositionBadge {...position} />,
       lead: credit > 0 && <CreditLead amount={credit} currency={currency} />,
       form: action({
         ...slipForm(position),

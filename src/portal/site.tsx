@@ -7,7 +7,8 @@ import { Notice } from "../ui/components.tsx";
 import { action } from "../ui/forms/form.tsx";
 import { Icon } from "../ui/icons.tsx";
 import type { Frame, NavLink } from "../ui/site/layout.tsx";
-import { createSite, pagesBehind } from "../ui/site/site.tsx";
+import { createSite } from "../ui/site/serve.tsx";
+import { noSuchPage, pagesBehind } from "../ui/site/site.tsx";
 import { cardPages } from "./card.tsx";
 import { documentPages } from "./documents.tsx";
 import { overviewPage } from "./overview.tsx";
@@ -16,7 +17,6 @@ import {
   identify,
   linkCookie,
   mayManage,
-  noSuchPage,
   type PortalDeps,
   portalPage,
   takeToken,

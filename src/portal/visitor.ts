@@ -10,9 +10,8 @@ import { found, Problem } from "../platform/http/problem.ts";
 import { HttpUrl } from "../platform/settings.ts";
 import { HOUR } from "../platform/time.ts";
 import type { Customer } from "../sdk/contract/accounts/customers.ts";
-import { ONCE } from "../ui/forms/form.tsx";
 import { privateCookie } from "../ui/site/cookies.ts";
-import { pagesBehind } from "../ui/site/site.tsx";
+import { addressUnder, noSuchPage, pagesBehind } from "../ui/site/site.tsx";
 import type { WebhookDeps } from "../webhooks/deps.ts";
 
 /** After this, the link has to be opened again. It bounds what a shared computer remembers. */
@@ -53,14 +52,12 @@ export async function identify(deps: PortalDeps, c: Context): Promise<Visitor> {
   const { link, app } = opened;
   const home = await portalHome(link);
   if (!`${c.req.path}/`.startsWith(`${home}/`)) return deps;
-  const at = (...segments: string[]) => [home, ...segments.map(encodeURIComponent)].join("/");
+  const at = (...segments: string[]) => addressUnder(home, segments);
   const visit = { ...deps, app, actor: `portal:${link.id}`, link, at };
   if (!mayManage(visit) && !link.pages.includes("pay")) return { ...deps, visit };
   const customer = await getCustomer(visit, { external_ref: link.external_ref });
   return { ...deps, visit, call: { ...visit, customer } };
 }
-
-export const noSuchPage = () => new Problem(404, "page_not_found", "There is no such page.");
 
 export function visitOf({ visit }: Visitor): Visit {
   if (visit) return visit;
@@ -75,8 +72,7 @@ const pagesFor = (admits: (call: PortalCall) => boolean) =>
         if (visitor.call && admits(visitor.call)) return visitor.call;
         throw noSuchPage();
       },
-      perform: (call, { c, typed }, run) =>
-        onceForForm(call, { scope: `portal ${call.customer.id}`, key: typed[ONCE], path: c.req.path, typed }, run),
+      perform: (call, sending, run) => onceForForm(call, { scope: `portal ${call.customer.id}`, ...sending }, run),
     },
     "/portal/:home",
   );

@@ -1,9 +1,9 @@
 import type { NavLink } from "../ui/site/layout.tsx";
-import type { PageRoute } from "../ui/site/site.tsx";
+import { noSuchPage, type PageRoute } from "../ui/site/site.tsx";
 import { customersPages } from "../webhook-pages/pages.ts";
 import { mountSection, type PagesCall, TABS } from "../webhook-pages/section.tsx";
 import { openWebhooks } from "../webhooks/guard.ts";
-import { noSuchPage, type Visit, type Visitor, visitOf } from "./visitor.ts";
+import { type Visit, type Visitor, visitOf } from "./visitor.ts";
 
 const ICONS = { endpoints: "bolt", deliveries: "bell", catalogue: "layers" } as const;
 const OWN_TABS = ["endpoints", "deliveries", "catalogue"] as const;

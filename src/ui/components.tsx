@@ -74,6 +74,13 @@ export const Tabs = ({ label, links, current }: { label: string; links: Link[]; 
   </nav>
 );
 
+/** Tabs that narrow what one page shows. */
+export const FilterTabs: typeof Tabs = (props) => (
+  <div class="filter">
+    <Tabs {...props} />
+  </div>
+);
+
 /** The query of the page being shown, so that a filter, a search and the next page each keep the rest of it. */
 export const CurrentQuery = createContext<Record<string, string>>({});
 
@@ -85,24 +92,35 @@ export function Filter({ name, values, current = "" }: { name: string; values: r
   const others = useOtherFilters(name);
   const hrefOf = (value: string) => `?${new URLSearchParams([...others, [name, value]])}`;
   const links = values.map((value) => ({ href: hrefOf(value), label: humanize(value || "all") }));
-  return (
-    <div class="filter">
-      <Tabs label={`Filter by ${name}`} links={links} current={hrefOf(current)} />
-    </div>
-  );
+  return <FilterTabs label={`Filter by ${name}`} links={links} current={hrefOf(current)} />;
 }
 
-/** It searches this page, or else the one at `to`. */
-export const Search = ({ name, label, value, to }: { name: string; label: string; value?: string; to?: string }) => (
+interface SearchFormProps {
+  boxes: { name: string; label: string; value?: string }[];
+  /** The rest of the query, which a search keeps. */
+  kept: [name: string, value: string][];
+  to?: string;
+}
+
+export const SearchForm = ({ boxes, kept, to }: SearchFormProps) => (
   <search>
     <form class="search" action={to}>
-      {!to && useOtherFilters(name).map(([other, kept]) => <input type="hidden" name={other} value={kept} />)}
-      <input type="search" name={name} value={value} aria-label={label} placeholder={label} dir="auto" />
+      {kept.map(([name, value]) => (
+        <input type="hidden" name={name} value={value} />
+      ))}
+      {boxes.map(({ name, label, value }) => (
+        <input type="search" name={name} value={value} aria-label={label} placeholder={label} dir="auto" />
+      ))}
       <button type="submit" class="button">
         Search
       </button>
     </form>
   </search>
+);
+
+/** It searches this page, or else the one at `to`. */
+export const Search = ({ to, ...box }: { name: string; label: string; value?: string; to?: string }) => (
+  <SearchForm boxes={[box]} kept={to ? [] : useOtherFilters(box.name)} to={to} />
 );
 
 export const Card = ({ title, aside, children }: PropsWithChildren<{ title?: Child; aside?: Child }>) => (

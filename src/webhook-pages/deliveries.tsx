@@ -11,11 +11,11 @@ import { getEndpoint } from "../webhooks/endpoints/endpoints.ts";
 import { findEvent } from "../webhooks/events/feed.ts";
 import {
   answerOf,
-  customer,
+  CUSTOMER_COLUMN,
   DELIVERY_FILTERS,
+  DESTINATION_COLUMN,
   Deliveries,
   DeliveryFilters,
-  destination,
   searchFor,
   stateOf,
 } from "./delivery-list.tsx";
@@ -77,7 +77,7 @@ export const deliveryPages = [
           <Deliveries
             rows={await searchFor(query, (wanted) => listDeliveries(call, wanted))}
             hrefOf={({ id }) => within(call, "deliveries", id)}
-            more={{ ...destination, ...(!call.owner && customer) }}
+            more={{ ...DESTINATION_COLUMN, ...(!call.owner && CUSTOMER_COLUMN) }}
             hint="Each event is delivered to every endpoint that subscribes to it. Try another filter, or a prefix such as order.*."
           />
         </Card>,

@@ -51,10 +51,10 @@ export const DeliveryFilters = ({ byCustomer }: { byCustomer: boolean }) => (
 );
 
 /** A deleted endpoint's deliveries outlive it. */
-export const destination = {
+export const DESTINATION_COLUMN = {
   To: ({ endpoint_url }: Delivery) => <small class="named">{endpoint_url ?? "A deleted endpoint"}</small>,
 };
-export const customer = { Customer: ({ external_ref }: Delivery) => <bdi>{external_ref}</bdi> };
+export const CUSTOMER_COLUMN = { Customer: ({ external_ref }: Delivery) => <bdi>{external_ref}</bdi> };
 
 interface DeliveriesProps {
   rows: Page<Delivery>;

@@ -61,11 +61,11 @@ async function newEndpointFields(call: PagesCall): Promise<Fields> {
 
 /** Each page is safe to repeat, so none of them takes the form's idempotency key. */
 async function recover(call: PagesCall, id: string, { since, after }: z.output<typeof Recovery>) {
-  const once = { ...call, idempotency: undefined };
-  let page = await recoverEndpoint(once, id, { since, after });
+  const unkeyed = { ...call, idempotency: undefined };
+  let page = await recoverEndpoint(unkeyed, id, { since, after });
   let { queued } = page;
   for (let pages = 1; pages < RECOVERY_PAGES && page.next_cursor; pages++) {
-    page = await recoverEndpoint(once, id, { since, after: page.next_cursor });
+    page = await recoverEndpoint(unkeyed, id, { since, after: page.next_cursor });
     queued += page.queued;
   }
   return { queued, held: page.held, since, after: page.next_cursor };

@@ -11,7 +11,7 @@ import { Deliveries, STATUSES, searchFor } from "./delivery-list.tsx";
 import { filterLines, SCHEMES } from "./endpoint-fields.ts";
 import { Filters, NOTHING, searched } from "./filters.tsx";
 import { EndpointHolds, isStuckHead, StuckHead } from "./holds.tsx";
-import { type PagesCall, sectionPage, tabView, toTab, within } from "./section.tsx";
+import { endpointLinks, type PagesCall, sectionPage, tabView, toTab, within } from "./section.tsx";
 
 /** The rest are found under Failing. */
 const STUCK_HEADS_SHOWN = 3;
@@ -120,7 +120,7 @@ export const endpointPages = [
       searchFor({ ...query, endpoint_id: id }, (wanted) => listDeliveries(call, wanted)),
       stuckHeads(call, endpoint),
     ]);
-    const link = (path: string, label: string) => ({ href: within(call, "endpoints", id, path), label });
+    const link = endpointLinks(call, id);
     const links = [
       link("edit", "Edit"),
       link("recover", "Recover missed events"),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { timestamp } from "../platform/time.ts";
 import type { Page } from "../sdk/contract/common.ts";
 import { type Delivery, type Endpoint, MAX_ENDPOINTS } from "../sdk/contract/endpoints.ts";
 import { EventQuery, type WebhookEvent } from "../sdk/contract/events.ts";
@@ -11,7 +12,7 @@ import { replayEvent } from "../webhooks/delivery/resend.ts";
 import type { WebhookCall } from "../webhooks/deps.ts";
 import { listEndpoints } from "../webhooks/endpoints/endpoints.ts";
 import { findEvent, listEvents } from "../webhooks/events/feed.ts";
-import { Deliveries, destination } from "./delivery-list.tsx";
+import { DESTINATION_COLUMN, Deliveries } from "./delivery-list.tsx";
 import { Filters, isFound, NOTHING, searched } from "./filters.tsx";
 import { sentUnless } from "./holds.tsx";
 import { type PagesCall, sectionPage, tabView, toTab, within } from "./section.tsx";
@@ -96,7 +97,7 @@ export const eventPages = [
     ]);
     return {
       title: event.type,
-      lead: [<code class="copy">{id}</code>, ", published ", <Time at={new Date(event.created_at).toISOString()} />],
+      lead: [<code class="copy">{id}</code>, ", published ", <Time at={timestamp(event.created_at)} />],
       back: toTab(call, "events"),
       form: action({
         fields: { endpoint_id: targetField(targets, rows.data, query.endpoint_id) },
@@ -119,7 +120,7 @@ export const eventPages = [
           <Deliveries
             rows={rows}
             hrefOf={(delivery) => within(call, "deliveries", delivery.id)}
-            more={destination}
+            more={DESTINATION_COLUMN}
             hint="No endpoint subscribed to it. You can still replay it to one."
           />
         </Card>,

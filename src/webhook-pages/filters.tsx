@@ -1,6 +1,6 @@
 import { useContext } from "hono/jsx";
 import { Problem } from "../platform/http/problem.ts";
-import { CurrentQuery, Tabs } from "../ui/components.tsx";
+import { CurrentQuery, FilterTabs, SearchForm } from "../ui/components.tsx";
 import { humanize } from "../ui/format.ts";
 
 export const NOTHING = { data: [], next_cursor: null };
@@ -28,29 +28,11 @@ export function Filters({ statuses, boxes }: FiltersProps) {
   const hrefOf = (status = "") => `?${new URLSearchParams({ status, ...others })}`;
   const links =
     statuses && ["", ...statuses].map((status) => ({ href: hrefOf(status), label: humanize(status || "all") }));
-  const shown = Object.entries(boxes).flatMap(([name, label]) => (label ? [{ name, label }] : []));
+  const shown = Object.entries(boxes).flatMap(([name, label]) => (label ? [{ name, label, value: query[name] }] : []));
   return (
     <div class="toolbar">
-      {links && (
-        <div class="filter">
-          <Tabs label="Filter by status" links={links} current={hrefOf(query.status)} />
-        </div>
-      )}
-      {shown.length > 0 && (
-        <search>
-          <form class="search">
-            {Object.entries(query).map(
-              ([name, value]) => !boxes[name] && <input type="hidden" name={name} value={value} />,
-            )}
-            {shown.map(({ name, label }) => (
-              <input type="search" name={name} value={query[name]} aria-label={label} placeholder={label} dir="auto" />
-            ))}
-            <button type="submit" class="button">
-              Search
-            </button>
-          </form>
-        </search>
-      )}
+      {links && <FilterTabs label="Filter by status" links={links} current={hrefOf(query.status)} />}
+      {shown.length > 0 && <SearchForm boxes={shown} kept={Object.entries(query).filter(([name]) => !boxes[name])} />}
     </div>
   );
 }

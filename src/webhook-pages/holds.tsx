@@ -2,7 +2,7 @@ import type { Delivery, Endpoint } from "../sdk/contract/endpoints.ts";
 import { Notice, Time } from "../ui/components.tsx";
 import { plural } from "../ui/format.ts";
 import type { Outcome } from "../ui/forms/form.tsx";
-import { type PagesCall, within } from "./section.tsx";
+import { endpointLinks, type PagesCall, within } from "./section.tsx";
 
 // Whatever keeps a delivery from being sent, and the way out of each.
 
@@ -25,7 +25,7 @@ export function sentUnless(held: Delivery["held"], sent: string, what: string): 
 
 export function EndpointHolds({ call, endpoint }: { call: PagesCall; endpoint: Endpoint }) {
   const { id, disabled_reason, paused_until, secrets_readable } = endpoint;
-  const link = (path: string, label: string) => ({ href: within(call, "endpoints", id, path), label });
+  const link = endpointLinks(call, id);
   return (
     <>
       {disabled_reason && (

@@ -2,8 +2,7 @@ import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import { onceForForm } from "../identity/idempotency.ts";
 import { type Link, Tabs } from "../ui/components.tsx";
-import { ONCE } from "../ui/forms/form.tsx";
-import { type PageRoute, pagesBehind, type View } from "../ui/site/site.tsx";
+import { addressUnder, type PageRoute, pagesBehind, type View } from "../ui/site/site.tsx";
 import type { WebhookCall } from "../webhooks/deps.ts";
 
 // The console and the portal each mount these pages. With `owner`, the operations see only that customer's part.
@@ -28,9 +27,13 @@ export type PagesCall = WebhookCall & { settings: { TIME_ZONE: string }; section
 
 /** The address of a page in the section. */
 export const within = ({ section }: Pick<PagesCall, "section">, ...segments: string[]) =>
-  [section.home, ...segments.map(encodeURIComponent)].join("/");
+  addressUnder(section.home, segments);
 
 export const toTab = (call: PagesCall, tab: Tab): Link => ({ href: within(call, tab), label: TABS[tab] });
+
+export const endpointLinks =
+  (call: PagesCall, id: string) =>
+  (path: string, label: string): Link => ({ href: within(call, "endpoints", id, path), label });
 
 export async function tabView(call: PagesCall, tab: Tab, body: Child, action?: Child): Promise<View> {
   const links = call.section.tabs.map((name) => toTab(call, name));
@@ -43,8 +46,7 @@ export async function tabView(call: PagesCall, tab: Tab, body: Child, action?: C
 
 export const sectionPage = pagesBehind<PagesCall, PagesCall>({
   admit: (call) => call,
-  perform: (call, { c, typed }, run) =>
-    onceForForm(call, { scope: call.section.formScope, key: typed[ONCE], path: c.req.path, typed }, run),
+  perform: (call, sending, run) => onceForForm(call, { scope: call.section.formScope, ...sending }, run),
 });
 
 /** Puts pages of the section under `prefix`, behind a site's own check of its visitor. */

@@ -8,7 +8,7 @@ import { LIVE } from "../../billing/core/books.ts";
 import { validate } from "../../platform/http/problem.ts";
 import { type BankTransfer, TransferQuery, TransferStatus, WAIT_REASONS } from "../../sdk/contract/books/statements.ts";
 import { CalendarDate } from "../../sdk/contract/common.ts";
-import { Button, Card, Empty, Money, Named, Notice, Tabs } from "../../ui/components.tsx";
+import { Button, Card, Empty, FilterTabs, Money, Named, Notice, Tabs } from "../../ui/components.tsx";
 import { formatDate, humanize, plural } from "../../ui/format.ts";
 import { action, Post } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
@@ -78,13 +78,11 @@ export const queuePages = [
               action={{ href: at("customers", customer_id), label: "View customer" }}
             />
           )),
-          <div class="filter">
-            <Tabs
-              label="Filter by status"
-              links={TransferStatus.options.map((it) => ({ href: hrefOf(it), label: humanize(it) }))}
-              current={hrefOf(status)}
-            />
-          </div>,
+          <FilterTabs
+            label="Filter by status"
+            links={TransferStatus.options.map((it) => ({ href: hrefOf(it), label: humanize(it) }))}
+            current={hrefOf(status)}
+          />,
           <Card>
             <Table
               rows={transfers}

@@ -21,14 +21,14 @@ import {
   NewCreditNote,
 } from "../../sdk/contract/books/invoices.ts";
 import { creditNoteName, INVOICE_COLUMNS, InvoiceSheet, invoiceName, notesOf } from "../../ui/account/invoice.tsx";
-import { Button, Card, Empty, Filter, Menu, Named, Notice, Search } from "../../ui/components.tsx";
+import { Button, Card, Empty, Filter, Menu, Notice, Search } from "../../ui/components.tsx";
 import { moneyField } from "../../ui/forms/fields.tsx";
 import { parsePlainly } from "../../ui/forms/form.tsx";
 import type { View } from "../../ui/site/site.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
 import { accountAction } from "../effect.tsx";
-import { NARROWING, narrowing, reason } from "../parts.tsx";
+import { InvoiceLink, invoiceIssued, NARROWING, narrowing, reason } from "../parts.tsx";
 import { ExportButton } from "../reports/parts.tsx";
 import { gapNotices } from "./gaps.tsx";
 
@@ -63,7 +63,7 @@ export const invoicePages = [
               rows={invoices}
               figures={["Total", "Balance"]}
               columns={{
-                Invoice: (invoice) => <Named href={at("invoices", invoice.id)} name={invoiceName(invoice)} />,
+                Invoice: InvoiceLink,
                 Customer: ({ buyer }) => <bdi>{buyer.name}</bdi>,
                 ...INVOICE_COLUMNS,
               }}
@@ -166,7 +166,7 @@ export const invoicePages = [
       schema: WithReason,
       submit: "Issue again",
       run: (call, { reason }) => reissueInvoice(call, id, reason),
-      done: (invoice) => ({ message: `${invoiceName(invoice)} is issued.`, to: at("invoices", invoice.id) }),
+      done: invoiceIssued,
     }),
   })),
 

@@ -6,7 +6,6 @@ import type { BillingCall } from "../../billing/store/load.ts";
 import { WithReason } from "../../sdk/contract/accounts/customers.ts";
 import { type Payment, Transfer } from "../../sdk/contract/books/payments.ts";
 import { type SlipForReview, SlipQuery, SlipStatus } from "../../sdk/contract/books/slips.ts";
-import { invoiceName } from "../../ui/account/invoice.tsx";
 import { Badge, Button, Card, Empty, Facts, Filter, Money, Named, Notice, Time } from "../../ui/components.tsx";
 import { formatDate, plural } from "../../ui/format.ts";
 import { parsePlainly } from "../../ui/forms/form.tsx";
@@ -14,7 +13,7 @@ import { pageOf, Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
 import { Actor } from "../changes.tsx";
 import { accountAction } from "../effect.tsx";
-import { CHOICES, NARROWING, narrowing, StatusBadge, transferFields } from "../parts.tsx";
+import { CHOICES, InvoiceLink, NARROWING, narrowing, StatusBadge, transferFields } from "../parts.tsx";
 
 const QUEUE = { href: at("slips"), label: "Slips" };
 
@@ -155,7 +154,7 @@ export const slipPages = [
                 rows={invoices.data}
                 figures={["Balance"]}
                 columns={{
-                  Invoice: (invoice) => <Named href={at("invoices", invoice.id)} name={invoiceName(invoice)} />,
+                  Invoice: InvoiceLink,
                   Due: ({ due_on }) => formatDate(due_on),
                   Balance: ({ balance }) => <Money amount={balance} currency={currency} />,
                 }}

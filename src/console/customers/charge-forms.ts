@@ -6,7 +6,6 @@ import { found } from "../../platform/http/problem.ts";
 import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import { MAX_CHARGES, NewCharge, NewInvoice, NewLine } from "../../sdk/contract/books/charges.ts";
 import { formatMoney, Percent } from "../../sdk/contract/money.ts";
-import { invoiceName } from "../../ui/account/invoice.tsx";
 import {
   checkbox,
   type Field,
@@ -17,9 +16,8 @@ import {
   type Typed,
 } from "../../ui/forms/fields.tsx";
 import { parsePlainly } from "../../ui/forms/form.tsx";
-import { at } from "../auth.ts";
 import { accountAction, PREVIEW_LABEL } from "../effect.tsx";
-import { currencyFor } from "../parts.tsx";
+import { currencyFor, invoiceIssued } from "../parts.tsx";
 import { customerForm } from "./customer-forms.ts";
 
 /** A line starts out taxed as the customer's plan is. */
@@ -104,7 +102,7 @@ export const chargeForms = [
         submit: "Issue invoice",
         preview: PREVIEW_LABEL,
         run: (call, invoice) => issueOneOff(call, customer, invoice),
-        done: (invoice) => ({ message: `${invoiceName(invoice)} is issued.`, to: at("invoices", invoice.id) }),
+        done: invoiceIssued,
       }),
     };
   }),

@@ -27,6 +27,7 @@ import {
 } from "../../sdk/contract/accounts/customers.ts";
 import { RefundDetails, Transfer } from "../../sdk/contract/books/payments.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
+import type { Plan } from "../../sdk/contract/pricing/plans.ts";
 import { detailFields } from "../../ui/account/customer.tsx";
 import { invoiceName } from "../../ui/account/invoice.tsx";
 import { priceOf } from "../../ui/account/prices.ts";
@@ -45,10 +46,10 @@ export const customerForm = (path: string, load: Load) =>
     return { back: toCustomer(customer), ...(await load(call, customer, visit)) };
   });
 
+export const planOption = (plan: Plan): [string, string] => [plan.code, `${plan.name}, ${priceOf(plan)}`];
+
 const planChoices = async (call: BillingCall) =>
-  (await listPlans(call, CHOICES)).data
-    .filter(({ archived }) => !archived)
-    .map((plan): [string, string] => [plan.code, `${plan.name}, ${priceOf(plan)}`]);
+  (await listPlans(call, CHOICES)).data.filter(({ archived }) => !archived).map(planOption);
 
 const invoiceChoices = async (call: BillingCall, customer_id: string) =>
   (await listInvoices(call, { ...CHOICES, customer_id, status: "open" })).data.map((invoice): [string, string] => [

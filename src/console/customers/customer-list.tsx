@@ -7,7 +7,7 @@ import { Button, Card, Empty, Filter, Money, Named, Search, Time } from "../../u
 import { parsePlainly } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
-import { addressOf, nameOf } from "../changes.tsx";
+import { mentionAddress, mentionName } from "../changes.tsx";
 import { StatusBadge } from "../parts.tsx";
 
 export const customerListPage = adminPage(
@@ -25,8 +25,8 @@ export const customerListPage = adminPage(
       records
         .filter(({ customer_id }) => customer_id === id)
         .map((record) => (
-          <a class="line" href={addressOf(record, id)}>
-            {nameOf(record)}
+          <a class="line" href={mentionAddress(record, id)}>
+            {mentionName(record)}
           </a>
         ));
     return {

@@ -2,7 +2,6 @@ import { getUnbilled } from "../../billing/pricing/charges.ts";
 import type { BillingCall } from "../../billing/store/load.ts";
 import type { Customer, Subscription } from "../../sdk/contract/accounts/customers.ts";
 import { NextInvoiceLines } from "../../ui/account/effect.tsx";
-import { liveOf } from "../../ui/account/items.ts";
 import { couponOf, describeItems } from "../../ui/account/prices.ts";
 import { UsageLines } from "../../ui/account/usage.tsx";
 import { ActionLink, Card, Money, Named } from "../../ui/components.tsx";
@@ -10,18 +9,6 @@ import { plural } from "../../ui/format.ts";
 import { at } from "../auth.ts";
 
 // What a customer's page shows of the price list.
-
-export function pricingLinks(customer: Customer) {
-  const link = (path: string, label: string) => ({ href: at("customers", customer.id, path), label });
-  const live = liveOf(customer);
-  return [
-    live && link("coupon", live.coupon ? "Change or remove the coupon" : "Apply a coupon"),
-    live?.trial_end === live?.period_end && live && link("trial", "Extend or end the trial"),
-    link("terms", "Terms and tax"),
-    link("invoice", "Issue a one-off invoice"),
-    link("charge", "Add a charge to the next invoice"),
-  ];
-}
 
 export const holdingFacts = (subscription: Subscription, currency: string | null) => ({
   Plan: <Named href={at("plans", subscription.plan, "edit")} name={describeItems(subscription)} />,

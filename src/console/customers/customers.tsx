@@ -7,27 +7,32 @@ import { getApp } from "../../identity/apps.ts";
 import type { Customer, Subscription } from "../../sdk/contract/accounts/customers.ts";
 import type { Position } from "../../sdk/contract/accounts/position.ts";
 import { invoiceName } from "../../ui/account/invoice.tsx";
+import { liveOf } from "../../ui/account/items.ts";
 import { ActionLink, Badge, Button, Card, Facts, Filter, Menu, Money, Notice, Time } from "../../ui/components.tsx";
 import { formatCard, formatDate, formatPeriod, lastDay, plural } from "../../ui/format.ts";
 import { parsePlainly } from "../../ui/forms/form.tsx";
 import { adminPage, at } from "../auth.ts";
 import { StatusBadge } from "../parts.tsx";
 import { customerListPage } from "./customer-list.tsx";
-import { holdingFacts, pricingCards, pricingLinks, termsFacts } from "./customer-prices.tsx";
+import { holdingFacts, pricingCards, termsFacts } from "./customer-prices.tsx";
 import { readTimeline, TIMELINE_KINDS } from "./timeline.tsx";
 
 function actionsOn(customer: Customer, isSandbox: boolean) {
-  const { id, subscription, temporary_access, credit } = customer;
+  const { id, temporary_access, credit } = customer;
   const link = (path: string, label: string) => ({ href: at("customers", id, path), label });
-  const isLive = subscription?.canceled_at === null;
+  const live = liveOf(customer);
   return [
     link("edit", "Edit details"),
     credit > 0 && link("refund", "Record a refund"),
-    isLive ? link("change-plan", "Change plan") : link("subscribe", "Subscribe"),
-    isLive && Boolean(subscription.previous_plan ?? subscription.next) && link("undo-change", "Undo plan change"),
-    isLive && subscription.cancel_at_period_end && link("undo-cancel", "Keep subscription"),
-    isLive && link("cancel", "Cancel subscription"),
-    ...pricingLinks(customer),
+    live ? link("change-plan", "Change plan") : link("subscribe", "Subscribe"),
+    Boolean(live?.previous_plan ?? live?.next) && link("undo-change", "Undo plan change"),
+    live?.cancel_at_period_end && link("undo-cancel", "Keep subscription"),
+    live && link("cancel", "Cancel subscription"),
+    live && link("coupon", live.coupon ? "Change or remove the coupon" : "Apply a coupon"),
+    live && live.trial_end === live.period_end && link("trial", "Extend or end the trial"),
+    link("terms", "Terms and tax"),
+    link("invoice", "Issue a one-off invoice"),
+    link("charge", "Add a charge to the next invoice"),
     link("portal-link", "Make a portal link"),
     link("revoke-links", "Revoke portal links"),
     link("grant-access", "Grant temporary access"),

@@ -21,12 +21,12 @@ import {
   renewsWith,
   withAddOns,
 } from "../../ui/account/items.ts";
-import { couponOf, holdingOf, priceOf } from "../../ui/account/prices.ts";
+import { couponOf, holdingOf } from "../../ui/account/prices.ts";
 import { formatDate, lastDay, plural } from "../../ui/format.ts";
 import { checkbox } from "../../ui/forms/fields.tsx";
 import { accountAction, PREVIEW_LABEL } from "../effect.tsx";
 import { CHOICES } from "../parts.tsx";
-import { customerForm, subscriptionOf } from "./customer-forms.ts";
+import { customerForm, planOption, subscriptionOf } from "./customer-forms.ts";
 
 /** What is on sale in the customer's currency, and what they hold, archived or not. */
 async function choicesFor(call: BillingCall, customer: Customer) {
@@ -44,10 +44,7 @@ async function choicesFor(call: BillingCall, customer: Customer) {
     ),
   ];
   return {
-    options: open(plans.data, held.plans).map((plan): [string, string] => [
-      plan.code,
-      `${plan.name}, ${priceOf(plan)}`,
-    ]),
+    options: open(plans.data, held.plans).map(planOption),
     addOns: open(addOns.data, held.addOns),
   };
 }

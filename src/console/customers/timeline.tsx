@@ -7,6 +7,7 @@ import { listRefunds } from "../../billing/refunds.ts";
 import { listCustomerSlips } from "../../billing/slips.ts";
 import { listAccountChanges } from "../../billing/trail.ts";
 import type { AppCall } from "../../identity/call.ts";
+import { timestamp } from "../../platform/time.ts";
 import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import type { Page, PageQuery } from "../../sdk/contract/common.ts";
 import { invoiceName } from "../../ui/account/invoice.tsx";
@@ -43,14 +44,20 @@ const entries = <Item,>({ data, next_cursor }: Page<Item>, toEntry: (item: Item)
 const SOURCES: Record<string, Source> = {
   invoices: async (call, { id }, page) =>
     entries(await listInvoices(call, { ...page, customer_id: id }), (invoice) => ({
-      ...{ at: invoice.created_at, icon: "document", tone: "info", status: invoice.status },
+      at: invoice.created_at,
+      icon: "document",
+      tone: "info",
+      status: invoice.status,
       title: invoiceName(invoice),
       href: at("invoices", invoice.id),
       detail: [<Money amount={invoice.total} currency={invoice.currency} />, `, due ${formatDate(invoice.due_on)}`],
     })),
   payments: async (call, { id }, page) =>
     entries(await listPayments(call, { ...page, customer_id: id }), (payment) => ({
-      ...{ at: payment.created_at, icon: "money", tone: "good", status: payment.reversed_at ? "reversed" : undefined },
+      at: payment.created_at,
+      icon: "money",
+      tone: "good",
+      status: payment.reversed_at ? "reversed" : undefined,
       title: ["Payment of ", <Money {...payment} />],
       detail: [
         <bdi>{payment.reference}</bdi>,
@@ -73,7 +80,10 @@ const SOURCES: Record<string, Source> = {
     })),
   slips: async (call, { id }, page) =>
     entries(await listCustomerSlips(call, { id }, page), (slip) => ({
-      ...{ at: slip.created_at, icon: "slip", tone: "warn", status: slip.status },
+      at: slip.created_at,
+      icon: "slip",
+      tone: "warn",
+      status: slip.status,
       title: ["Slip for ", <Money {...slip} />],
       href: at("slips", slip.id),
       detail: slip.reason && <bdi>{slip.reason}</bdi>,
@@ -106,8 +116,10 @@ const SOURCES: Record<string, Source> = {
     })),
   deliveries: async (call, { external_ref }, page) =>
     entries(await listDeliveries(await openWebhooks(call), { ...page, external_ref }), (delivery) => ({
-      at: delivery.attempts[0]?.attempted_at ?? new Date(call.now()).toISOString(),
-      ...{ icon: "bell", tone: delivery.failing ? "bad" : "plain", status: stateOf(delivery) },
+      at: delivery.attempts[0]?.attempted_at ?? timestamp(call.now()),
+      icon: "bell",
+      tone: delivery.failing ? "bad" : "plain",
+      status: stateOf(delivery),
       title: `Delivery of ${delivery.event_type}`,
       href: at("webhooks", call.app.id, "deliveries", delivery.id),
       detail: describeAttempts(delivery),
@@ -116,7 +128,10 @@ const SOURCES: Record<string, Source> = {
     entries(
       await readEvents(await openWebhooks(call), { ...page, external_ref }),
       ({ event_id, type, created_at }) => ({
-        ...{ at: created_at, icon: "bolt", tone: "plain", title: `Event ${type}` },
+        at: created_at,
+        icon: "bolt",
+        tone: "plain",
+        title: `Event ${type}`,
         href: at("webhooks", call.app.id, "events", event_id),
       }),
     ),
@@ -160,7 +175,7 @@ export async function readTimeline(call: AppCall<ConsoleDeps>, customer: Custome
       if (only || (read !== SOURCES.events && read !== SOURCES.deliveries)) throw error;
       const title = `${read === SOURCES.events ? "Events" : "Deliveries"} cannot be read just now`;
       return {
-        data: [{ at: new Date(call.now()).toISOString(), icon: "bell", tone: "warn", title }],
+        data: [{ at: timestamp(call.now()), icon: "bell", tone: "warn", title }],
         next_cursor: null,
       };
     };

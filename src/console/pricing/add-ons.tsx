@@ -20,7 +20,7 @@ import {
 const back = listLink("add-ons");
 const LIMITS = "Each unit raises the plan's limit by so much.";
 
-const termsOf = (addOn: AddOn) => ({
+const factsOf = (addOn: AddOn) => ({
   "From each renewal": addOnPriceOf(addOn),
   "Adds, at once": includedIn(addOn) || "Nothing",
 });
@@ -83,7 +83,7 @@ export const addOnPages = [
         fields: { name: { label: "Name", value: addOn.name }, ...priceFields(addOn), ...accessFields(LIMITS, addOn) },
         schema: AddOnChanges,
         submit: "Save",
-        effect: (changes) => effectOfEdit(termsOf(addOn), termsOf({ ...addOn, ...withBlanksEmptied(changes) })),
+        effect: (changes) => effectOfEdit(factsOf(addOn), factsOf({ ...addOn, ...withBlanksEmptied(changes) })),
         run: (changes) => updateAddOn(call, code, withBlanksEmptied(changes)),
         done: "The add-on is saved.",
       }),

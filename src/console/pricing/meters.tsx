@@ -48,7 +48,7 @@ const meterFields = ({ currency }: Plan, meter?: Meter): Fields => ({
 
 const backTo = ({ code, name }: Plan) => ({ href: at("plans", code, "edit"), label: name });
 
-const termsOf = ({ currency }: Plan, meter?: Meter) => ({
+const factsOf = ({ currency }: Plan, meter?: Meter) => ({
   Meter: meter ? meterPriceOf(meter, currency) : "Not metered",
 });
 
@@ -76,7 +76,7 @@ export const meterPages = [
           if (plan.meters.some(({ code }) => code === meter.code)) {
             throw new Problem(409, "meter_exists", "This plan has a meter with this code already.");
           }
-          return effectOfEdit(termsOf(plan), termsOf(plan, meter));
+          return effectOfEdit(factsOf(plan), factsOf(plan, meter));
         },
         run: (meter) => saveMeters(call, plan, [...plan.meters, meter]),
         done: "The meter is added.",
@@ -95,7 +95,7 @@ export const meterPages = [
         fields: meterFields(plan, meter),
         schema: Meter.omit({ code: true }),
         submit: "Save",
-        effect: (terms) => effectOfEdit(termsOf(plan, meter), termsOf(plan, { code, ...terms })),
+        effect: (terms) => effectOfEdit(factsOf(plan, meter), factsOf(plan, { code, ...terms })),
         run: (terms) => saveMeters(call, plan, plan.meters.with(plan.meters.indexOf(meter), { code, ...terms })),
         done: "The meter is saved.",
       }),
@@ -111,7 +111,7 @@ export const meterPages = [
       form: action({
         submit: "Remove meter",
         danger: true,
-        effect: () => effectOfEdit(termsOf(plan, meter), termsOf(plan)),
+        effect: () => effectOfEdit(factsOf(plan, meter), factsOf(plan)),
         run: () => saveMeters(call, plan, plan.meters.toSpliced(plan.meters.indexOf(meter), 1)),
         done: "The meter is removed.",
       }),

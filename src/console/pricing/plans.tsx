@@ -30,7 +30,7 @@ const termFields = (plan?: Plan): Fields => ({
   ...accessFields("What is not named has no limit.", plan),
 });
 
-const termsOf = (plan: Plan) => ({
+const factsOf = (plan: Plan) => ({
   "From each renewal": priceOf(plan),
   "Includes, at once": includedIn(plan) || "No limits",
 });
@@ -114,7 +114,7 @@ export const planPages = [
         },
         schema: PlanChanges,
         submit: "Save",
-        effect: (changes) => effectOfEdit(termsOf(plan), termsOf({ ...plan, ...withBlanksEmptied(changes) })),
+        effect: (changes) => effectOfEdit(factsOf(plan), factsOf({ ...plan, ...withBlanksEmptied(changes) })),
         run: (changes) => updatePlan(call, code, withBlanksEmptied(changes)),
         done: "The plan is saved.",
       }),

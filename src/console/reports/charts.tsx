@@ -1,3 +1,4 @@
+import { sumOf } from "../../billing/core/arithmetic.ts";
 import type { Period } from "../../billing/reports/periods.ts";
 import type { MrrRow, ReportInterval, TaxRow } from "../../sdk/contract/books/reports.ts";
 import { toMajor } from "../../sdk/contract/money.ts";
@@ -25,7 +26,7 @@ const stacked =
     const shown = (figure: number) => (counts ? figure : inUnits(figure, currency));
     const points = rows.map((row) => ({
       label: periodName(row, interval),
-      value: shown(names.reduce((sum, name) => sum + row[name], 0)),
+      value: shown(sumOf(names, (name) => row[name])),
       parts: names.map((name) => ({ name: humanize(name), tone: tones[name], value: shown(row[name]) })),
     }));
     return (
@@ -75,7 +76,7 @@ const TaxBars = stacked("Tax", { invoiced: "accent", credited: "bad" });
 export function TaxChart({ rows, periods, ...series }: Series<TaxRow> & { periods: Period[] }) {
   const byStart = Map.groupBy(rows, ({ from }) => from);
   const total = ({ from }: Period, name: "invoiced_tax" | "credited_tax") =>
-    (byStart.get(from) ?? []).reduce((sum, row) => sum + row[name], 0);
+    sumOf(byStart.get(from) ?? [], (row) => row[name]);
   const sums = periods.map((period) => ({
     ...period,
     invoiced: total(period, "invoiced_tax"),

@@ -11,7 +11,7 @@ import { Pager, Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
 import { toCustomer } from "../parts.tsx";
 import { inUnits } from "./charts.tsx";
-import { Controls, Day, Figure, linkTo, Nothing, Range, rangeName, reportPage, type Tab } from "./parts.tsx";
+import { Controls, Day, Figure, linkTo, Nothing, Range, type ReportTab, rangeName, reportPage } from "./parts.tsx";
 
 const HEADINGS = {
   not_due: "Not due",
@@ -53,7 +53,7 @@ function Ages({ total, on }: { total: AgedDebt["totals"][number]; on: string }) 
   );
 }
 
-const AGED_DEBT: Tab = {
+const AGED_DEBT: ReportTab = {
   lead: "What was owed at the end of a day, by how long it was past its due date.",
   controls: ({ on }) => <Day name="on" label="As of" value={on} />,
   presets: false,

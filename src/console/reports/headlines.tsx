@@ -1,3 +1,4 @@
+import { sumOf } from "../../billing/core/arithmetic.ts";
 import { addDays } from "../../billing/core/calendar.ts";
 import { getAgedDebt } from "../../billing/reports/aged-debt.ts";
 import { getCash, getMrr, getTrials } from "../../billing/reports/revenue.ts";
@@ -36,10 +37,10 @@ async function draw(call: ConsoleCall, mode: Mode) {
 
   const growth = sums(thisMonth(mrr.data), ({ opening, closing }) => closing - opening);
   const overdue = sums(debt.totals, ({ total, not_due }) => total - not_due);
-  const converted = trials.totals.reduce((count, row) => count + row.converted, 0);
-  const decided = trials.totals.reduce((count, row) => count + row.lost, converted);
+  const converted = sumOf(trials.totals, (row) => row.converted);
+  const decided = converted + sumOf(trials.totals, (row) => row.lost);
   const trialNote = `${decided > 0 ? `${formatNumber(converted)} of ${formatNumber(decided)}` : "None"} decided in ${TRIAL_DAYS} days`;
-  const stale = debt.totals
+  const longOverdue = debt.totals
     .map(({ currency, total, not_due, days_1_to_30 }) => ({ currency, amount: total - not_due - days_1_to_30 }))
     .filter(({ amount }) => amount > 0);
   const currencies = [...new Set([...mrr.totals, ...cash.totals].map(({ currency }) => currency))].sort();
@@ -65,10 +66,10 @@ async function draw(call: ConsoleCall, mode: Mode) {
         </Stat>
       </div>
     ),
-    toChase: stale.length > 0 && (
+    toChase: longOverdue.length > 0 && (
       <Notice
         tone="warn"
-        title={`${inWords(stale)} is more than 30 days overdue`}
+        title={`${inWords(longOverdue)} is more than 30 days overdue`}
         action={{ href: at("reports", "aged-debt"), label: "See who owes" }}
       />
     ),

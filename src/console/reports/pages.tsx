@@ -8,10 +8,10 @@ import { Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
 import { debtPages } from "./debts.tsx";
 import { downloadPages } from "./downloads.ts";
-import { linkTo, Range, reportPage, type Tab } from "./parts.tsx";
+import { linkTo, Range, type ReportTab, reportPage } from "./parts.tsx";
 import { revenuePages } from "./revenue.tsx";
 
-const FILES: Tab = {
+const FILES: ReportTab = {
   lead: "The rows of the books, for a spreadsheet or an accountant. With no dates, a file has them all.",
   controls: ({ from, to }) => <Range from={from} to={to} />,
 };

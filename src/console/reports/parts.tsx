@@ -5,8 +5,9 @@ import { listApps } from "../../identity/apps.ts";
 import { Problem, validate } from "../../platform/http/problem.ts";
 import { type DateRange, type ExportName, type ReportInterval, ScopeQuery } from "../../sdk/contract/books/reports.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
-import { Button, Card, Empty, Notice, Tabs } from "../../ui/components.tsx";
+import { Button, Card, Empty, FilterTabs, Notice, Tabs } from "../../ui/components.tsx";
 import { formatDate, humanize } from "../../ui/format.ts";
+import { faultsOf } from "../../ui/forms/refusal.tsx";
 import type { View } from "../../ui/site/site.tsx";
 import type { Query } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
@@ -84,11 +85,7 @@ export function Presets({ today, query }: { today: string; query: Query }) {
   ];
   const hrefOf = ({ from, to }: DateRange) => linkTo("", { app_id: query.app_id, from, to });
   const links = presets.map(([label, range]) => ({ label, href: hrefOf(range) }));
-  return (
-    <div class="filter">
-      <Tabs label="Ranges" links={links} current={hrefOf(query)} />
-    </div>
-  );
+  return <FilterTabs label="Ranges" links={links} current={hrefOf(query)} />;
 }
 
 const months = new Intl.DateTimeFormat("en-GB", { month: "short", year: "numeric", timeZone: "UTC" });
@@ -126,14 +123,13 @@ export const Nothing = ({ children }: PropsWithChildren) => (
 
 /** A range that cannot be meant is said beside the fields that it was typed in. Any other fault is the address's. */
 function refusedRange(error: unknown) {
-  const [fault] =
-    error instanceof Problem ? ((error.members.errors ?? []) as { field: string; message: string }[]) : [];
+  const [fault] = error instanceof Problem ? faultsOf(error) : [];
   const label = { from: "From", interval: "By" }[fault?.field ?? ""];
   if (!label) throw error;
   return <Notice tone="bad" title={`${label}: ${fault?.message}`} />;
 }
 
-export interface Tab {
+export interface ReportTab {
   lead: Child;
   /** The fields that say which days, before the choice of app. */
   controls(days: Query): Child;
@@ -149,7 +145,7 @@ interface Shown {
 /** One tab of Reports. Its range and its app are kept on the way to the others. */
 export const reportPage = (
   name: keyof typeof TITLES,
-  { lead, controls, presets = true }: Tab,
+  { lead, controls, presets = true }: ReportTab,
   load: (call: ConsoleCall, query: Query, scope: Scope & { today: string }) => Promise<Shown>,
 ) =>
   adminPage(`/reports/${name}`, async (call, { query }): Promise<View> => {

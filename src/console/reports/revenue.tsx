@@ -10,7 +10,7 @@ import type { ConsoleCall } from "../deps.ts";
 import { CashChart, MovementsChart, MrrChart, type Series, TaxChart, TrialsChart } from "./charts.tsx";
 import { Choice, figureColumns, Nothing, periodName, Range, rangeName, reportPage } from "./parts.tsx";
 
-interface Layout<Row> {
+interface PeriodView<Row> {
   lead: string;
   charts(series: Series<Row> & { periods: Period[] }): Child;
   columns: Record<string, (row: Row) => Child>;
@@ -27,7 +27,7 @@ const controls = ({ from, to, interval = "month" }: Query) => [
 const periodPage = <Row extends Period & { currency: string }>(
   name: Parameters<typeof reportPage>[0],
   get: (call: ConsoleCall, query: ReportQuery) => Promise<Report<Row>>,
-  { lead, charts, columns }: Layout<NoInfer<Row>>,
+  { lead, charts, columns }: PeriodView<NoInfer<Row>>,
 ) =>
   reportPage(name, { lead, controls }, async (call, query, { today }) => {
     const report = await get(call, validate(ReportQuery.strict(), { to: today, ...query }));

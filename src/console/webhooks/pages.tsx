@@ -3,7 +3,7 @@ import { getApp } from "../../identity/apps.ts";
 import { found } from "../../platform/http/problem.ts";
 import { Badge, Button, Card, Menu, Named } from "../../ui/components.tsx";
 import {
-  customer,
+  CUSTOMER_COLUMN,
   DELIVERY_FILTERS,
   Deliveries,
   DeliveryFilters,
@@ -69,7 +69,7 @@ const everyDelivery = adminPage(
                   {endpoint_url ?? "A deleted endpoint"}
                 </Named>
               ),
-              ...customer,
+              ...CUSTOMER_COLUMN,
             }}
             hint="Try another filter, or a prefix such as order.*."
           />

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { Problem } from "../../platform/http/problem.ts";
 import { privateCookie } from "../../ui/site/cookies.ts";
-import { type Door, pagesBehind } from "../../ui/site/site.tsx";
+import { type PageGuard, pagesBehind } from "../../ui/site/site.tsx";
 import type { SignedIn } from "../auth/accounts.ts";
 import { landlordPaywall, paused } from "../auth/guards.ts";
 import { findSession, type Session, type UserCall } from "../auth/sessions.ts";
@@ -40,7 +40,7 @@ const paywall = landlordPaywall({
 
 export const openPage = pagesBehind({ admit: (visitor: Visitor) => visitor });
 
-const doorFor = (role?: Role): Door<Visitor, UserCall> => ({
+const guardFor = (role?: Role): PageGuard<Visitor, UserCall> => ({
   admit({ session, ...deps }, c) {
     if (!session) throw new Problem(401, "token_missing", "Sign in first.");
     if (role && session.role !== role) {
@@ -49,7 +49,7 @@ const doorFor = (role?: Role): Door<Visitor, UserCall> => ({
     c.set("session", session);
     return { ...deps, session, request: c.req.raw };
   },
-  async perform(_call, { c }, run) {
+  async perform(_call, _sending, run, c) {
     let answer: unknown;
     await paywall(c, async () => {
       answer = await run();
@@ -58,6 +58,6 @@ const doorFor = (role?: Role): Door<Visitor, UserCall> => ({
   },
 });
 
-export const userPage = pagesBehind(doorFor());
-export const landlordPage = pagesBehind(doorFor("landlord"));
-export const tenantPage = pagesBehind(doorFor("tenant"));
+export const userPage = pagesBehind(guardFor());
+export const landlordPage = pagesBehind(guardFor("landlord"));
+export const tenantPage = pagesBehind(guardFor("tenant"));

@@ -4,9 +4,9 @@ import {
   CreditLead,
   InvoiceTable,
   PayingSteps,
+  PositionBadge,
   PositionBanner,
   periodFacts,
-  StatusBadge,
   slipForm,
 } from "../../ui/account/customer.tsx";
 import { InvoiceSheet, invoiceName } from "../../ui/account/invoice.tsx";
@@ -81,7 +81,7 @@ export const billingPages = [
       const pausesOn = enforcement === "enforce" && pause?.cause === "unpaid" ? pause.on : null;
       return {
         title: "Billing",
-        badges: <StatusBadge {...position} />,
+        badges: <PositionBadge {...position} />,
         lead: credit > 0 && <CreditLead amount={credit} currency={currency} />,
         form: action({
           ...slipForm(position),

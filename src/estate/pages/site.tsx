@@ -3,7 +3,7 @@ import { Problem } from "../../platform/http/problem.ts";
 import { PositionBanner } from "../../ui/account/customer.tsx";
 import { Badge } from "../../ui/components.tsx";
 import type { Frame, NavLink } from "../../ui/site/layout.tsx";
-import { createSite } from "../../ui/site/site.tsx";
+import { createSite } from "../../ui/site/serve.tsx";
 import type { Session } from "../auth/sessions.ts";
 import type { EstateDeps } from "../deps.ts";
 import { countUnread } from "../messages/notifications.ts";

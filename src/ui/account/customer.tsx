@@ -23,7 +23,7 @@ export const PositionBanner = ({ notice, action }: { notice: PositionNotice | nu
   );
 
 /** One who has temporary access, or whose app only observes, is not called suspended. */
-export function StatusBadge({ status, allowed, enforcement }: Position) {
+export function PositionBadge({ status, allowed, enforcement }: Position) {
   const canWrite = allowed || enforcement === "observe";
   return status === "none" ? null : <Badge status={status === "suspended" && canWrite ? "past_due" : status} />;
 }
@@ -35,7 +35,7 @@ const STEPS = {
   clear: ["Nothing is owed", "Paid ahead? Upload the slip"],
 } as const;
 
-const HowToPay = ({
+const TransferCard = ({
   title,
   amount_due,
   currency,
@@ -131,7 +131,7 @@ export function PayingSteps({ instructions, position, form }: PayingProps) {
     <>
       {isWaiting && progress}
       <div class="halves even">
-        <HowToPay title={transferTitle} {...instructions} amount_due={owed} />
+        <TransferCard title={transferTitle} {...instructions} amount_due={owed} />
         <Card title={uploadTitle}>{form}</Card>
       </div>
       {!isWaiting && progress}

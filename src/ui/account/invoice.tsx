@@ -97,7 +97,7 @@ export const TransferDetails = ({ bank, reference }: HowToPay) => (
   />
 );
 
-export function InvoiceSheet({ invoice, howToPay }: { invoice: Invoice; howToPay?: HowToPay }) {
+export function InvoiceSheet({ invoice, howToPay }: { invoice: Invoice; howToPay: HowToPay }) {
   const { lines, balance, brought_forward } = invoice;
   const taxes = lines.filter(({ kind }) => kind === "tax");
   const line = linesIn(invoice.currency);
@@ -136,7 +136,7 @@ export function InvoiceSheet({ invoice, howToPay }: { invoice: Invoice; howToPay
           ]}
       </dl>
       <TaxNote {...invoice} />
-      {invoice.status === "open" && howToPay && <TransferDetails {...howToPay} />}
+      {invoice.status === "open" && <TransferDetails {...howToPay} />}
     </Sheet>
   );
 }

@@ -36,11 +36,11 @@ interface Choice {
   plan: Plan;
   effect: Effect;
   /** Whatever else the subscription may name. */
-  known?: (Plan | AddOn)[];
+  known: (Plan | AddOn)[];
   isEnding?: boolean;
 }
 
-function PlanEffect({ plan, effect, known = [], isEnding }: Choice) {
+function PlanEffect({ plan, effect, known, isEnding }: Choice) {
   const { subscription, issued, next_invoice, after } = effect;
   const names = [plan, ...known];
   const waits = subscription?.next && subscription.period_start < subscription.period_end && subscription.period_end;

@@ -15,10 +15,12 @@ const REWORDED: Record<string, string> = {
   invalid_form: "The form did not arrive whole, so nothing was done. Send it again.",
 };
 
+export const faultsOf = (problem?: Problem) => (problem?.members.errors ?? []) as { field: string; message: string }[];
+
 /** Each fault of a refusal, under the name of the form's field that it is in. */
 export function useFaults(problem?: Problem) {
   const timeZone = useContext(TimeZone);
-  return ((problem?.members.errors ?? []) as { field: string; message: string }[]).map(({ field, message }) => ({
+  return faultsOf(problem).map(({ field, message }) => ({
     name: field.split(".")[0] ?? "",
     message: forPeople(message, timeZone),
   }));

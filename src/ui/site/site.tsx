@@ -3,12 +3,10 @@ import type { Child } from "hono/jsx";
 import { Problem } from "../../platform/http/problem.ts";
 import { asProblem } from "../../platform/http/serve.ts";
 import type { Typed } from "../forms/fields.tsx";
-import { type Action, BACK, type Outcome, PREVIEW } from "../forms/form.tsx";
+import { type Action, BACK, ONCE, type Outcome, PREVIEW } from "../forms/form.tsx";
 import { MAX_FORM_BYTES, readSent } from "../forms/sent.ts";
 import { type Query, queryOf } from "../table.tsx";
 import type { Heading } from "./layout.tsx";
-
-export { createSite } from "./serve.tsx";
 
 /** What a page shows. A POST to the same address runs its `form`, and a refusal draws the page again. */
 export interface View extends Heading {
@@ -23,18 +21,25 @@ type ParamNames<Path> = Path extends `${string}:${infer Rest}`
     : Rest
   : never;
 
-interface Visit<Path> {
+interface PageRequest<Path> {
   c: Context;
   params: Record<ParamNames<Path>, string>;
   query: Query;
   typed?: Typed;
 }
 
+/** A form as it was sent. Its `key` is the same when it is sent twice. */
+interface Sending {
+  key: unknown;
+  path: string;
+  typed: Typed;
+}
+
 /** Decides who may see a page, and hands it what it may use. Refusing with 401 leads to the sign-in page. */
-export interface Door<Visitor, Call> {
+export interface PageGuard<Visitor, Call> {
   admit(visitor: Visitor, c: Context): Call | Promise<Call>;
-  /** Wraps the running of every form behind this door. */
-  perform?(call: Call, sending: { c: Context; typed: Typed }, run: () => Promise<unknown>): Promise<unknown>;
+  /** Wraps the running of every form behind this guard. */
+  perform?(call: Call, sending: Sending, run: () => Promise<unknown>, c: Context): Promise<unknown>;
 }
 
 export type Result = Response | Outcome | { view: View; typed?: Typed; refusal?: Problem };
@@ -44,6 +49,11 @@ export interface PageRoute<Visitor> {
   /** `draft` is what was typed into this page's form before a session ended. */
   serve(visitor: Visitor, c: Context, draft?: Typed): Promise<Result>;
 }
+
+/** The address of a page below `home`. */
+export const addressUnder = (home: string, segments: string[]) => [home, ...segments.map(encodeURIComponent)].join("/");
+
+export const noSuchPage = () => new Problem(404, "page_not_found", "There is no such page.");
 
 /** Where to go after signing in: the page that was asked for, if it is one of this site's. */
 export const afterSignIn = ({ next = "" }: Query, home: string) => (/^\/\w[\x21-\x7e]*$/.test(next) ? next : home);
@@ -63,28 +73,30 @@ function refuseUnknown(query: Query, filters: readonly string[]) {
   throw new Problem(422, "invalid_request", `This list has no filter called “${unknown.slice(0, 100)}”. ${known}`);
 }
 
-/** Makes pages that share a door and the start of their paths. */
+/** Makes pages that share a guard and the start of their paths. */
 export const pagesBehind =
-  <Visitor, Call>(door: Door<Visitor, Call>, prefix = "") =>
+  <Visitor, Call>(guard: PageGuard<Visitor, Call>, prefix = "") =>
   <const Path extends string>(
     path: Path,
-    load: (call: Call, visit: Visit<Path>) => View | Response | Promise<View | Response>,
+    load: (call: Call, visit: PageRequest<Path>) => View | Response | Promise<View | Response>,
     { maxBytes = MAX_FORM_BYTES, ifGone, filters }: PageOptions = {},
   ): PageRoute<Visitor> => ({
     path: prefix + path,
     async serve(visitor, c, draft) {
-      const call = await door.admit(visitor, c);
+      const call = await guard.admit(visitor, c);
       const query = queryOf(c.req.url);
       if (filters) refuseUnknown(query, filters);
       const { typed = draft, refusal } = await readSent(c.req.raw, maxBytes);
-      const loading = (async () => load(call, { c, params: c.req.param() as Visit<Path>["params"], query, typed }))();
+      const loading = (async () =>
+        load(call, { c, params: c.req.param() as PageRequest<Path>["params"], query, typed }))();
       if (!typed || draft || refusal || typed[PREVIEW]) {
         const view = await loading;
         return view instanceof Response ? view : { view, typed, refusal };
       }
 
-      const perform = (run: () => Promise<unknown>) => door.perform?.(call, { c, typed }, run) ?? run();
-      /** A first sending may have taken away the page or its form. The door then answers its repeat unasked. */
+      const perform = (run: () => Promise<unknown>) =>
+        guard.perform?.(call, { key: typed[ONCE], path: c.req.path, typed }, run, c) ?? run();
+      /** A first sending may have taken away the page or its form. The guard then answers its repeat unasked. */
       const asRepeat = (error: unknown): Promise<Outcome | undefined> =>
         perform(() => Promise.reject(error)).then(
           () => ({ message: "That is done.", to: afterSignIn({ next: String(typed[BACK]) }, c.req.path) }),
