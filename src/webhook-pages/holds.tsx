@@ -1,3 +1,4 @@
+import { DAY } from "../platform/time.ts";
 import type { Delivery, Endpoint } from "../sdk/contract/endpoints.ts";
 import { Notice, Time } from "../ui/components.tsx";
 import { plural } from "../ui/format.ts";
@@ -31,6 +32,8 @@ export function EndpointHolds({ call, endpoint }: { call: PagesCall; endpoint: E
       {disabled_reason && (
         <Notice tone="warn" title="Deliveries are held" action={link("enable", "Enable")}>
           {WHY_DISABLED[disabled_reason]} They go out as soon as it is enabled.
+          {endpoint.external_ref !== null &&
+            ` Those that have waited over ${Math.floor(call.settings.RETENTION / DAY)} days may be dropped for room.`}
         </Notice>
       )}
       {paused_until && !disabled_reason && (

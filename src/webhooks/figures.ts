@@ -1,4 +1,5 @@
 import { and, eq, gte, or, sql } from "drizzle-orm";
+import { apps } from "../identity/schema.ts";
 import { isSealedOtherwise } from "../identity/vault.ts";
 import { CRON_CHECKPOINT } from "../platform/cron.ts";
 import type { Db } from "../platform/db/d1.ts";
@@ -17,11 +18,13 @@ import { canaryWaitingSince } from "./delivery/queue.ts";
 import type { WebhookDeps } from "./deps.ts";
 import { FIRST_DUE_AT } from "./dispatch/due.ts";
 import { isReadable } from "./endpoints/secrets.ts";
-import { attemptHours, ENDPOINT_IN_TROUBLE, endpoints } from "./schema.ts";
+import { appStorage, attemptHours, ENDPOINT_IN_TROUBLE, endpoints } from "./schema.ts";
+import { readQuotas } from "./storage.ts";
 
 // What webhooks tell health, metrics and charts.
 
 const SECRETS_SAMPLED = 50;
+const STORAGE_WARNING_PERCENT = 90;
 
 type ProbeDeps = WebhookDeps & HealthDeps;
 type Stores = Pick<WebhookDeps, "webhookDatabases" | "now">;
@@ -88,6 +91,18 @@ export const webhookProbes: Probe<ProbeDeps>[] = [
     remedy: "D1 stops taking writes at 10 GB. Shorten RETENTION, lower quotas, or add a webhook database for new apps.",
     threshold: () => DATABASE_WARNING_BYTES,
     ...worstOf("bytes"),
+  },
+  {
+    name: "storage_used_percent",
+    severity: "degraded",
+    remedy:
+      "A live app is near its storage quota, past which it cannot publish. Enable or delete its own disabled endpoints, retry or skip what blocks their orders, or raise its storage_quota_bytes.",
+    threshold: () => STORAGE_WARNING_PERCENT,
+    async measure(deps) {
+      const quotas = await readQuotas(deps.db, eq(apps.sandbox, false));
+      const stored = (await fromEach(deps, (db) => db.select().from(appStorage))).flat();
+      return Math.round(100 * Math.max(0, ...stored.map(({ app_id, bytes }) => bytes / (quotas[app_id] || Infinity))));
+    },
   },
   {
     name: "unreadable_endpoints",

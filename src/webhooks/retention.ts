@@ -1,8 +1,9 @@
 import { lt, type SQL, sql } from "drizzle-orm";
 import { readCheckpoint, setCheckpoint } from "../platform/db/checkpoints.ts";
 import { batch, listOf } from "../platform/db/d1.ts";
-import { endpointsOn, WAITING } from "./delivery/deliveries.ts";
+import { CANCEL, endpointsOn, WAITING } from "./delivery/deliveries.ts";
 import type { StoreDeps } from "./deps.ts";
+import { dropOverdue, type OverdueDeps } from "./overdue.ts";
 import { attemptHours } from "./schema.ts";
 import { attemptBytes, deliveryBytes, eventBytes, freeStorage } from "./storage.ts";
 
@@ -12,8 +13,7 @@ const CURSOR_CHECKPOINT = "retention_cursor";
 
 /** Closes one page of the deliveries that deleted endpoints have left waiting. `among` selects each one's `seq`. */
 export const cancellation = (among: SQL) => sql`
-  update deliveries set status = case status when 'pending' then 'canceled' else status end,
-    next_retry_at = null, due_at = null, extra_attempts = 0, order_key = null
+  ${CANCEL}
   where seq in (
     select d.seq from ${among} cross join endpoints p using (seq)
       cross join deliveries d on d.endpoint_seq = p.seq and d.due_at is not null
@@ -48,7 +48,7 @@ export function eventDeletions(done: SQL) {
 }
 
 /** Deletes events past RETENTION, oldest first. A cursor carries on past those that must stay, and then starts again. */
-export async function pruneEvents(deps: StoreDeps, maxPages: number) {
+export async function pruneEvents(deps: OverdueDeps, maxPages: number) {
   const { db, log } = deps;
   const cutoff = deps.now() - deps.settings.RETENTION;
   let cursor = Number((await readCheckpoint(deps, CURSOR_CHECKPOINT))?.value ?? 0);
@@ -60,6 +60,7 @@ export async function pruneEvents(deps: StoreDeps, maxPages: number) {
     if (old.length === 0 && cursor === 0) break;
     const seqs = old.flat();
     cursor = seqs.length === PAGE ? Math.max(...seqs) : 0;
+    if (seqs.length > 0) await dropOverdue(deps, seqs);
     const results = await batch(db, [
       setCheckpoint(deps, CURSOR_CHECKPOINT, String(cursor)),
       ...deletions(seqs, cutoff),

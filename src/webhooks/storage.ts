@@ -1,4 +1,6 @@
 import { eq, type SQL, sql } from "drizzle-orm";
+import { apps } from "../identity/schema.ts";
+import type { Db } from "../platform/db/d1.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { WebhookReader } from "./deps.ts";
 import { appStorage } from "./schema.ts";
@@ -32,12 +34,21 @@ export async function getStorage({ db, app }: WebhookReader) {
   return { used_bytes: row?.bytes ?? 0, quota_bytes: app.storage_quota_bytes };
 }
 
+/** Bytes, by app. */
+export type Quotas = Record<string, number>;
+
+export async function readQuotas(books: Db, which: SQL): Promise<Quotas> {
+  const rows = await books.select({ id: apps.id, bytes: apps.storage_quota_bytes }).from(apps).where(which);
+  return Object.fromEntries(rows.map(({ id, bytes }) => [id, bytes]));
+}
+
 export const overQuota = ({ app }: Pick<WebhookReader, "app">) =>
   new Problem(
     409,
     "storage_quota_exceeded",
     `This would pass the app's storage quota of ${app.storage_quota_bytes} bytes, so nothing was stored. ` +
-      "Room comes back as old events are pruned, or an admin can raise storage_quota_bytes.",
+      "Room comes back as old events are pruned. Enable or delete any disabled endpoint of the app's own, which keeps " +
+      "its events, or have an admin raise storage_quota_bytes.",
   );
 
 export async function requireRoom(call: WebhookReader) {

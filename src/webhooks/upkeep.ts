@@ -1,10 +1,12 @@
+import { eq } from "drizzle-orm";
 import { pruneIdempotencyKeys, resealAnswers } from "../identity/idempotency.ts";
-import { FIRST_WEBHOOK_DATABASE } from "../identity/schema.ts";
+import { apps, FIRST_WEBHOOK_DATABASE } from "../identity/schema.ts";
 import { runChores } from "../platform/cron.ts";
 import type { WebhookDeps } from "./deps.ts";
 import { resealEndpoints } from "./endpoints/secrets.ts";
 import { clearMoved } from "./move.ts";
 import { cancelOrphans, pruneEvents } from "./retention.ts";
+import { readQuotas } from "./storage.ts";
 
 /** Each paged chore has this many pages a run, among all the databases, to stay inside an invocation's D1 calls. */
 const PAGES = 50;
@@ -24,7 +26,8 @@ export async function keepWebhooks(deps: WebhookDeps) {
         async pruneHistory(store) {
           if ((await dispatcher().sync()) === "moving") return;
           await cancelOrphans(store, pages);
-          await pruneEvents(store, pages);
+          const quotas = await readQuotas(deps.db, eq(apps.webhook_database, name));
+          await pruneEvents({ ...store, quotas, dispatcher }, pages);
           if (name === FIRST_WEBHOOK_DATABASE) await clearMoved(deps.db, pages);
         },
         pruneIdempotencyKeys,

@@ -110,6 +110,16 @@ export const OPERATIONAL_EVENTS = {
     AboutEndpoint.extend({ reason: z.enum(["gone", "failing"]) }),
     { endpoint_id, reason: "gone" },
   ),
+  "doorbell.endpoint.dropped": builtInEvent(
+    "Deliveries that had waited for a customer's endpoint past RETENTION were canceled, since the app is short of storage.",
+    AboutEndpoint.extend({ deliveries: z.int(), oldest_event_at: Timestamp, newest_event_at: Timestamp }),
+    {
+      endpoint_id,
+      deliveries: 120,
+      oldest_event_at: "2027-01-02T09:00:00.000Z",
+      newest_event_at: "2027-01-02T23:40:00.000Z",
+    },
+  ),
   "doorbell.test": builtInEvent("A test event, sent to one endpoint on request.", AboutEndpoint, { endpoint_id }),
 };
 

@@ -13,6 +13,10 @@ const RARE_TYPE_EVENTS = 5000;
 
 export const deliveryId = (seq: number) => `dlv_${seq}`;
 
+/** Goes before a `where`. A delivery that has ended keeps its status, and loses any retry that was asked for. */
+export const CANCEL = sql`update deliveries set status = case status when 'pending' then 'canceled' else status end,
+  next_retry_at = null, due_at = null, extra_attempts = 0, order_key = null`;
+
 /** With no app, it reads every app of its database. */
 export type DeliveryReader = Pick<WebhookReader, "db" | "now" | "owner"> & { app?: { id: string } };
 
