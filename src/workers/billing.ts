@@ -32,19 +32,20 @@ import { FIRST_WEBHOOK_DATABASE } from "../identity/schema.ts";
 import { createVault } from "../identity/vault.ts";
 import { runChores } from "../platform/cron.ts";
 import { openDb } from "../platform/db/d1.ts";
+import { Errand, inOnePass, type PagedWork, sendOnErrand } from "../platform/errands.ts";
 import { type App, mountApi, serve } from "../platform/http/serve.ts";
 import { databaseSizeProbe, type HealthDeps, HealthSettings } from "../platform/monitoring/health.ts";
 import { monitoring } from "../platform/monitoring/monitoring.ts";
 import { PlacementSettings, placed } from "../platform/placement.ts";
 import { createPlatform, type Invocation, requestIdOf } from "../platform/platform.ts";
 import { oncePerEnv, parseSettings } from "../platform/settings.ts";
-import { MINUTE } from "../platform/time.ts";
 import { portalRoutes } from "../portal/routes.ts";
 import { portal } from "../portal/site.tsx";
 import { type PortalDeps, PortalSettings } from "../portal/visitor.ts";
 import { privacyRoutes } from "../privacy/routes.ts";
 import { BILLING_EVENTS } from "../sdk/contract/accounts/billing-events.ts";
 import { OPERATIONAL_EVENTS } from "../sdk/contract/events.ts";
+import { mapInLanes } from "../sdk/in-lanes.ts";
 import { mountReferenceAndAssets } from "../ui/site/reference.tsx";
 import { consume, sendCanary } from "../webhooks/delivery/queue.ts";
 import { deliveryRoutes } from "../webhooks/delivery/routes.ts";
@@ -167,48 +168,57 @@ const WEBHOOK_PATH =
 const countedIn = (request: Request) => (deps: Deps) =>
   (WEBHOOK_PATH.test(request.url) && deps.webhookDatabases.get(FIRST_WEBHOOK_DATABASE)) || deps.db;
 
-/** Chores that wait on a provider or need an invocation's D1 calls to themselves, each with the setting that turns it on. */
 const ERRANDS = {
-  // First, so that an invoice's email can say whether the card has paid it.
-  settleCards: { run: settleCards, isOn: takesCards },
-  sendNotices: { run: sendNotices, isOn: ({ settings }: Deps) => settings.EMAIL_FROM },
-  sumBooks: { run: sumBooks, isOn: () => true },
-  copyBooks: { run: copyBooks, isOn: ({ settings }: Deps) => settings.BACKUP_DAYS > 0 },
+  matchTransfers,
+  advanceAccounts,
+  settleCards: inOnePass(settleCards),
+  sendNotices: inOnePass(sendNotices),
+  sumBooks: inOnePass(sumBooks),
+  copyBooks: inOnePass(copyBooks),
 };
-type Errand = keyof typeof ERRANDS;
 
-/** Those with a provider have a health check of their own, so that its trouble never counts as cron's. */
-async function runErrands(env: Env, deps: Deps) {
+/** An errand's object is named after its work: one of `ERRANDS`, or a webhook database, for the upkeep of that. */
+function workOf({ webhookDatabases }: Deps, name: string): PagedWork<Deps, unknown> {
+  const db = webhookDatabases.get(name);
+  return db ? inOnePass((deps) => keepWebhooks(deps, name, db)) : ERRANDS[name as keyof typeof ERRANDS];
+}
+
+async function runCron(env: Env, deps: Deps) {
   const objects = placed(env.ERRANDS, wiring(env).settings.LOCATION_HINT);
-  for (const chore of Object.keys(ERRANDS) as Errand[]) {
-    if (!ERRANDS[chore].isOn(deps)) continue;
-    try {
-      await objects.getByName(chore).run(chore);
-    } catch (error) {
-      deps.log.error("cron.chore_failed", { chore, error });
-    }
+  const errand = (name: string) =>
+    sendOnErrand(deps, workOf(deps, name), async (place) => objects.getByName(name).run(name, place, deps.requestId));
+  /** Its trouble never counts as cron's. */
+  const aside = (chore: string) =>
+    errand(chore).catch((error) => deps.log.error("cron.chore_failed", { chore, error }));
+
+  async function keepBooks() {
+    await runChores(deps, {
+      sendCanary,
+      // First, so that nobody is chased for money that has come.
+      matchTransfers: () => errand("matchTransfers"),
+      advanceAccounts: () => errand("advanceAccounts"),
+      pruneUsageRecords,
+      pruneIdempotencyKeys,
+      resealAnswers,
+    });
+    // Before the emails, so that an invoice's can say whether the card has paid it.
+    if (takesCards(deps)) await aside("settleCards");
+    if (deps.settings.EMAIL_FROM) await aside("sendNotices");
+    await aside("sumBooks");
+    if (deps.settings.BACKUP_DAYS > 0) await aside("copyBooks");
   }
+  // Side by side, so that a webhook database which stalls holds up no renewal, and no other database.
+  await Promise.all([
+    keepBooks(),
+    mapInLanes([...deps.webhookDatabases.keys()], aside).then(() => dropAbandonedSnapshots(deps)),
+  ]);
+  await health.check(deps);
 }
 
 export default {
   fetch: (request, env, ctx) => serve(app, request, (id) => makeDeps(env, ctx, id), env.RATE_LIMIT, countedIn(request)),
   queue: ({ messages }, env, ctx) => consume(makeDeps(env, ctx, requestIdOf()), messages),
-  async scheduled(_controller, env, ctx) {
-    const deps = makeDeps(env, ctx, requestIdOf());
-    // Side by side, so that a webhook database which stalls holds up no renewal.
-    await Promise.all([
-      runChores(deps, {
-        sendCanary,
-        matchTransfers,
-        advanceAccounts,
-        pruneUsageRecords,
-        pruneIdempotencyKeys,
-        resealAnswers,
-      }).then(() => runErrands(env, deps)),
-      keepWebhooks(deps).then(() => dropAbandonedSnapshots(deps)),
-    ]);
-    await health.check(deps);
-  },
+  scheduled: (_controller, env, ctx) => runCron(env, makeDeps(env, ctx, requestIdOf())),
 } satisfies ExportedHandler<Env, QueueMessage>;
 
 /** A dispatcher is named after its database's binding, which is how it knows whose it is after a reset. */
@@ -267,17 +277,12 @@ export class SenderObject extends DurableObject<Env> {
   }
 }
 
-/** It stores nothing. It gives an errand an invocation, and so 1,000 D1 calls, that renewals have no share in. */
 export class ErrandObject extends DurableObject<Env> {
-  /** Passes that overlap would share six connections. It is a time, since one that is cut short never clears it. */
-  #busyUntil = 0;
+  readonly #errand = new Errand();
 
-  async run(chore: Errand) {
-    const deps = makeDeps(this.env, this.ctx, requestIdOf());
-    if (deps.now() < this.#busyUntil) return;
-    this.#busyUntil = deps.now() + 5 * MINUTE;
-    await ERRANDS[chore].run(deps).catch((error) => deps.log.error("cron.chore_failed", { chore, error }));
-    this.#busyUntil = 0;
+  run(name: string, place: unknown, requestId?: string) {
+    const deps = makeDeps(this.env, this.ctx, requestId);
+    return this.#errand.run(deps, () => workOf(deps, name).page(deps, place));
   }
 }
 

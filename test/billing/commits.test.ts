@@ -92,7 +92,7 @@ test("overlapping cron runs renew everyone once, many to a batch, with each app'
     return results;
   });
   await times(3, () => cron("billing"));
-  expect(commits).toBe(2);
+  expect(commits).toBe(3);
   for (const { id } of apps) expect(pluck(await all(admin, `/v1/invoices?app_id=${id}`), "number")).toEqual(oneTo(65));
   expect((await ok(admin.get("/v1/reports/summary"))).outstanding).toMatchObject([{ amount: 130 * 54_000 }]);
 });

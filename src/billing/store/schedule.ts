@@ -1,5 +1,6 @@
 import { and, inArray, isNotNull, lte, notInArray, sql } from "drizzle-orm";
 import { listOf } from "../../platform/db/d1.ts";
+import type { PagedWork } from "../../platform/errands.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { summarizeError } from "../../platform/log.ts";
 import { type Probe, secondsSince } from "../../platform/monitoring/health.ts";
@@ -14,10 +15,8 @@ import type { Revision } from "./statements.ts";
 import { currentTerms, selectTerms } from "./terms.ts";
 
 const ACCOUNTS_PER_BATCH = 100;
-/** A page is 3 D1 calls, or 5 after a conflict, which leaves a good part of an invocation's 1,000 to the other chores. */
-const MAX_PAGES = 150;
-/** The next run starts within a minute, and carries on from wherever this one stopped. */
-const MAX_RUN_MS = 45 * SECOND;
+/** Cron's page. It takes 3 D1 calls, or about 600 if D1 refuses every account, and has 3 KB of logs for each. */
+const ACCOUNTS_PER_PAGE = 50;
 
 type Named = Pick<CustomerRow, "id" | "external_ref">;
 
@@ -99,23 +98,27 @@ export function current<Row extends { stale?: boolean }>(row: Row): Row {
   );
 }
 
-/** The cron chore. It keeps no cursor: an account that has been advanced is simply no longer due. */
-export async function advanceAccounts(deps: BillingDeps) {
-  const stopAt = deps.now() + MAX_RUN_MS;
-  // Also where nothing is due, so that a changed setting is dated within a minute.
-  await currentTerms(deps, await selectTerms(deps));
-  const broken: string[] = [];
-  for (let pages = 0; pages < MAX_PAGES && deps.now() < stopAt; pages++) {
+/**
+ * Cron's renewals, reminders and fines. An account that has been advanced is simply no longer due, so all that one page
+ * hands the next is the ids of those that cannot be.
+ */
+export const advanceAccounts: PagedWork<BillingDeps, string[]> = {
+  start: [],
+  maxPages: 300,
+  maxMs: 45 * SECOND,
+  async page(deps, broken) {
     const page = await deps.db
       .select({ id: customers.id, external_ref: customers.external_ref })
       .from(customers)
       .where(and(lte(customers.due_at, deps.now()), notInArray(customers.id, listOf(broken))))
       .orderBy(customers.due_at)
-      .limit(ACCOUNTS_PER_BATCH);
-    if (page.length > 0) broken.push(...(await advanceAll(deps, page)));
-    if (page.length < ACCOUNTS_PER_BATCH) return;
-  }
-}
+      .limit(ACCOUNTS_PER_PAGE);
+    // Loading an account does this too, so that a changed setting is dated within a minute.
+    if (page.length === 0) await currentTerms(deps, await selectTerms(deps));
+    const failed = page.length > 0 ? await advanceAll(deps, page) : [];
+    return page.length === ACCOUNTS_PER_PAGE ? [...broken, ...failed] : undefined;
+  },
+};
 
 export const billingProbes: Probe<BillingDeps>[] = [
   {

@@ -1,5 +1,6 @@
 import { inArray, lte, type SQL, sql } from "drizzle-orm";
 import { batch, listOf, violates } from "../../../platform/db/d1.ts";
+import type { PagedWork } from "../../../platform/errands.ts";
 import { SECOND } from "../../../platform/time.ts";
 import type { WaitReason } from "../../../sdk/contract/books/statements.ts";
 import { run } from "../../core/advance.ts";
@@ -20,8 +21,10 @@ import { strongest, suggest } from "./suggest.ts";
 export const MATCHER = "bank statement";
 
 const LINES_PER_PAGE = 400;
-/** A page is at most 8 D1 calls. A request has spent up to 250 of its 1,000 on storing, and cron shares its own. */
-const MAX_PAGES = { request: 80, cron: 15 };
+/** Few enough that one invocation can log all that they do. */
+const LINES_PER_CRON_PAGE = 100;
+/** A page is at most 8 D1 calls, and a request has spent up to 250 of its 1,000 on storing. */
+const MAX_PAGES = 80;
 const MAX_RUN_MS = 15 * SECOND;
 /** With these the money may well be the customer's. With the others it is counted already, or gone, or not here yet. */
 const HOLDING: WaitReason[] = ["unknown_payer", "several_claims", "other_currency"];
@@ -127,32 +130,41 @@ async function settlePage(call: BillingCall, scope: string, lines: TransferRow[]
   return commitOutcomes(call, lines, outcomes);
 }
 
-/** Matches the lines that are due, oldest first. It keeps no cursor: a line that is dealt with is no longer due. */
-export async function settleDue(deps: BillingDeps, only?: SQL, maxPages = MAX_PAGES.request) {
+/**
+ * Matches up to `size` lines that are due, oldest first, and gives the next page's size unless none were. It keeps no
+ * cursor: a line that is dealt with is no longer due.
+ */
+async function settleNext(deps: BillingDeps, size: number, fullSize: number, only?: SQL) {
   const call = { ...deps, actor: MATCHER, app: undefined, idempotency: undefined };
+  const due = await deps.db
+    .select()
+    .from(transfers)
+    .where(only ? sql`${only} and +due_at <= ${deps.now()}` : lte(transfers.due_at, deps.now()))
+    .orderBy(transfers.due_at, transfers.seq)
+    .limit(size);
+  const scope = due[0]?.scope;
+  if (!scope) return undefined;
+  const lines = due.filter((line) => line.scope === scope);
+  // After a conflict a smaller page is likelier to get through.
+  return (await settlePage(call, scope, lines)) ? fullSize : Math.ceil(size / 2);
+}
+
+/** As much as one request may. */
+export async function settleDue(deps: BillingDeps, only?: SQL) {
   const stopAt = deps.now() + MAX_RUN_MS;
-  let size = LINES_PER_PAGE;
-  for (let pages = 0; pages < maxPages && deps.now() < stopAt; pages++) {
-    const due = await deps.db
-      .select()
-      .from(transfers)
-      .where(only ? sql`${only} and +due_at <= ${deps.now()}` : lte(transfers.due_at, deps.now()))
-      .orderBy(transfers.due_at, transfers.seq)
-      .limit(size);
-    const scope = due[0]?.scope;
-    if (!scope) return;
-    const isDone = await settlePage(
-      call,
-      scope,
-      due.filter((line) => line.scope === scope),
-    );
-    // After a conflict a smaller page is likelier to get through.
-    size = isDone ? LINES_PER_PAGE : Math.ceil(size / 2);
+  let size: number | undefined = LINES_PER_PAGE;
+  for (let pages = 0; size && pages < MAX_PAGES && deps.now() < stopAt; pages++) {
+    size = await settleNext(deps, size, LINES_PER_PAGE, only);
   }
 }
 
-/** The cron chore, which finishes what an import or a person left. */
-export const matchTransfers = (deps: BillingDeps) => settleDue(deps, undefined, MAX_PAGES.cron);
+/** Cron finishes what an import or a person left. */
+export const matchTransfers: PagedWork<BillingDeps, number> = {
+  start: LINES_PER_CRON_PAGE,
+  page: (deps, size) => settleNext(deps, size, LINES_PER_CRON_PAGE),
+  maxPages: MAX_PAGES,
+  maxMs: MAX_RUN_MS,
+};
 
 /** Gives some lines their look at once. Its caller's change is committed, so a failure is left to cron. */
 export async function settleNow(call: BillingCall, ids: string[]) {
