@@ -1,8 +1,8 @@
-import { and, eq, gte, or, sql } from "drizzle-orm";
+import { and, eq, gte, inArray, or, sql } from "drizzle-orm";
 import { apps } from "../identity/schema.ts";
 import { isSealedOtherwise } from "../identity/vault.ts";
 import { CRON_CHECKPOINT } from "../platform/cron.ts";
-import type { Db } from "../platform/db/d1.ts";
+import { type Db, listOf } from "../platform/db/d1.ts";
 import { errorRate } from "../platform/monitoring/error-rate.ts";
 import {
   checkpointAge,
@@ -100,7 +100,8 @@ export const webhookProbes: Probe<ProbeDeps>[] = [
     threshold: () => STORAGE_WARNING_PERCENT,
     async measure(deps) {
       const quotas = await readQuotas(deps.db, eq(apps.sandbox, false));
-      const stored = (await fromEach(deps, (db) => db.select().from(appStorage))).flat();
+      const isLive = inArray(appStorage.app_id, listOf(Object.keys(quotas)));
+      const stored = (await fromEach(deps, (db) => db.select().from(appStorage).where(isLive))).flat();
       return Math.round(100 * Math.max(0, ...stored.map(({ app_id, bytes }) => bytes / (quotas[app_id] || Infinity))));
     },
   },
