@@ -28,6 +28,8 @@ export function nextOnDay(date: string, day: number): string {
   return inSameMonth >= date ? inSameMonth : addPeriods(date, "month", day);
 }
 
+export const isOnDay = (date: string, day: number) => addPeriods(date, "month", day, 0) === date;
+
 export const earliest = (...dates: string[]) => dates.sort()[0] ?? "";
 export const latest = (...dates: string[]) => dates.sort().at(-1) ?? "";
 

@@ -2,7 +2,7 @@ import { Problem } from "../../../platform/http/problem.ts";
 import type { Items, PlanChange } from "../../../sdk/contract/accounts/customers.ts";
 import type { LastChange, SubscriptionRow } from "../../store/schema.ts";
 import { type Books, liveSubscription, putOnNextInvoice, today } from "../books.ts";
-import { earliest, nextOnDay } from "../calendar.ts";
+import { earliest, isOnDay } from "../calendar.ts";
 import { planAt } from "../in-force.ts";
 import { voidWithFines } from "../money/corrections.ts";
 import { isCancelled } from "../money/ledger.ts";
@@ -15,14 +15,16 @@ import { bill, billArrears, periodOf, startPeriod, takeWaiting } from "./periods
 import { invoiceOf, isBilled, quoteUpgrade, runningRate } from "./proration.ts";
 import { adjustRecharges } from "./recharges.ts";
 
+type Quote = ReturnType<typeof quoteUpgrade>;
+
 /** Bills an upgrade from the first day on which the customer can write on it, which is mostly the day that they ask. */
-export function priceUpgrade(books: Books) {
+export function priceUpgrade(books: Books, quoted?: Quote) {
   const subscription = liveSubscription(books);
   const rate = subscription && runningRate(books, subscription);
   if (!subscription || !rate || isSame(rate, subscription) || !canWrite(books)) return;
   // More can cost less, by volume or because the price fell while the upgrade waited. Then the days left cost no more.
   const free = { period: { rate: { ...rate, ...itemsOf(subscription) } }, charge: undefined };
-  const { period, charge } = quoteUpgrade(books, subscription, rate, subscription) ?? free;
+  const { period, charge } = quoted ?? quoteUpgrade(books, subscription, rate, subscription) ?? free;
   const startsPeriod = "period_id" in period;
   // Apart from the upgrade's invoice, so that undoing the upgrade does not void them.
   if (startsPeriod) billArrears(books, subscription, takeWaiting(books));
@@ -36,16 +38,17 @@ export function priceUpgrade(books: Books) {
  * As much of `wanted` as takes effect today. On the plan that is paid for, that is whatever it has more of. Another plan
  * comes whole or waits whole. In a trial, or suspended past the period's end, no paid day is running, and all is free.
  */
-function grantedNow(books: Books, subscription: SubscriptionRow, wanted: Items): Items {
+function grantedNow(books: Books, subscription: SubscriptionRow, wanted: Items): { items: Items; quote?: Quote } {
   const rate = runningRate(books, subscription);
-  if (!rate || isSame(wanted, subscription)) return wanted;
-  if (wanted.plan === rate.plan) return isBilled(books, subscription, rate) ? atLeast(rate, wanted) : wanted;
-  return quoteUpgrade(books, subscription, rate, wanted) ? wanted : itemsOf(subscription);
+  if (!rate || isSame(wanted, subscription)) return { items: wanted };
+  if (wanted.plan === rate.plan) return { items: isBilled(books, subscription, rate) ? atLeast(rate, wanted) : wanted };
+  const quote = quoteUpgrade(books, subscription, rate, wanted);
+  return { items: quote ? wanted : itemsOf(subscription), quote };
 }
 
 /** The subscription gets what it can of `wanted` today, and renews with `later`. */
 export function moveTo(books: Books, subscription: SubscriptionRow, wanted: Items, later = wanted) {
-  const items = grantedNow(books, subscription, wanted);
+  const { items, quote } = grantedNow(books, subscription, wanted);
   const before = { ...periodOf(subscription), next: subscription.next };
   const next = isSame(items, later) ? null : later;
   subscription.next = next;
@@ -56,7 +59,7 @@ export function moveTo(books: Books, subscription: SubscriptionRow, wanted: Item
   const earlier = last?.invoice_id ? last : (last?.earlier ?? null);
   subscription.last_change = { before, next, invoice_id: null, earlier, blocked: last?.blocked ?? since };
   Object.assign(subscription, items);
-  priceUpgrade(books);
+  priceUpgrade(books, quote);
 }
 
 /** The first day from `day` on which the customer could write, or null if there has been none. */
@@ -110,8 +113,9 @@ export function changeTo(books: Books, subscription: SubscriptionRow, change: Pl
   const wanted = changed(books, subscription, change);
   const staysWaiting = next && [subscription.plan, change.plan ?? next.plan].includes(next.plan);
   const later = staysWaiting ? changed(books, next, change) : wanted;
-  for (const items of [wanted, later])
-    checkOffered(books, items, [subscription, ...(change.plan || !next ? [] : [next])]);
+  const held = change.plan || !next ? [subscription] : [subscription, next];
+  checkOffered(books, wanted, held);
+  if (staysWaiting) checkOffered(books, later, held);
   moveTo(books, subscription, wanted, later);
 }
 
@@ -162,6 +166,6 @@ export function withdrawResumption(books: Books) {
   adjustRecharges(books);
   // With no unused time in it, the first invoice started a period.
   if (first.given_back) return;
-  if (nextOnDay(day, subscription.anchor_day) === day) subscription.periods_billed--;
+  if (isOnDay(day, subscription.anchor_day)) subscription.periods_billed--;
   Object.assign(subscription, { period_end: day, last_change: null });
 }

@@ -1,12 +1,12 @@
 import type { Period, Rate } from "../../store/schema.ts";
 import { share } from "../arithmetic.ts";
-import { addPeriods, dayOfMonth, daysBetween, nextOnDay } from "../calendar.ts";
+import { addPeriods, dayOfMonth, daysBetween, isOnDay } from "../calendar.ts";
 
 /** Prorates by whole intervals back from the end, and then by day. Only prepaid time holds more than one. */
 export function forDaysLeft(day: string, period: Period, { interval }: Pick<Rate, "interval">) {
   const { period_start, period_end, anchor_day } = period;
   // An anchor day can have been chosen for the periods after this one.
-  const endDay = nextOnDay(period_end, anchor_day) === period_end ? anchor_day : dayOfMonth(period_end);
+  const endDay = isOnDay(period_end, anchor_day) ? anchor_day : dayOfMonth(period_end);
   const back = (count: number) => addPeriods(period_end, interval, endDay, -count);
   let whole = 0;
   while (back(whole + 1) >= day) whole++;

@@ -4,7 +4,7 @@ import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import type { Period, Rate, SubscriptionRow } from "../../store/schema.ts";
 import { sum } from "../arithmetic.ts";
 import { type Books, latestSubscription, liveSubscription, today } from "../books.ts";
-import { addDays, addPeriods, dayOfMonth, nextOnDay, startOf } from "../calendar.ts";
+import { addDays, addPeriods, dayOfMonth, isOnDay, nextOnDay, startOf } from "../calendar.ts";
 import { owedFrom } from "../money/allocation.ts";
 import { issueInvoice } from "../money/documents.ts";
 import { discounted, nextDiscount } from "../pricing/discounts.ts";
@@ -32,23 +32,23 @@ export function periodOf(period: Period): Period {
  */
 export function periodFrom(books: Books, subscription: SubscriptionRow, offer: Offer, start: string) {
   const anchor_day = start === subscription.period_end ? subscription.anchor_day : dayOfMonth(start);
-  const anchored = nextOnDay(start, anchor_day);
-  const end = anchored === start ? addPeriods(start, offer.interval, anchor_day) : anchored;
+  const isWhole = isOnDay(start, anchor_day);
+  const end = isWhole ? addPeriods(start, offer.interval, anchor_day) : nextOnDay(start, anchor_day);
   const period: Period = {
     ...itemsOf(offer),
     period_id: books.newId("per"),
     period_start: start,
     period_end: end,
     anchor_day,
-    periods_billed: subscription.periods_billed + Number(anchored === start),
+    periods_billed: subscription.periods_billed + Number(isWhole),
     rate: rateOf(books, offer, start, end),
   };
-  const part = anchored === start ? (amount: number) => amount : forDaysLeft(start, period, offer);
+  const part = isWhole ? (amount: number) => amount : forDaysLeft(start, period, offer);
   const lines = offer.lines.map((line) => ({
     ...line,
     description: `${line.description}, ${span(start, end)}`,
     amount: part(line.amount),
-    ...(anchored !== start && line.quantity && { unit_amount: part(line.amount) / line.quantity }),
+    ...(!isWhole && line.quantity && { unit_amount: part(line.amount) / line.quantity }),
   }));
   const { discount } = offer;
   return {
