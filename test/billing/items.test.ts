@@ -278,3 +278,9 @@ test("a free month is not billed on a return, nor used up by the days before an 
     ["2027-05-03", 3000],
   ]);
 });
+
+test("a coupon cannot be created expired", async () => {
+  await openShop();
+  const coupon = { code: "LATE", percent_off: 10, expires_at: instant("2026-12-31") };
+  expect(await refusal(admin.post("/v1/coupons", coupon))).toBe("422 invalid_request");
+});

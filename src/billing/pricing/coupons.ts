@@ -9,7 +9,7 @@ import { found, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
 import type { Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/pricing/coupons.ts";
-import { LIVE } from "../core/books.ts";
+import { invalidField, LIVE } from "../core/books.ts";
 import { type CouponRow, coupons, couponUses } from "./schema.ts";
 
 const present = ({ seq: _seq, ...coupon }: CouponRow & { seq?: number; uses: number | null }): Coupon => ({
@@ -42,6 +42,9 @@ export async function listCoupons(deps: DbDeps, query: PageQuery) {
 export async function createCoupon(call: Call, input: z.output<typeof NewCoupon>) {
   const { code, percent_off = null, amount_off = null, currency = null, periods = null, max_uses = null } = input;
   const expires_at = instantOf(input.expires_at ?? null);
+  if (expires_at !== null && expires_at <= call.now()) {
+    throw invalidField("expires_at", "Has passed, so nobody could use the coupon");
+  }
   const row = { code, percent_off, amount_off, currency, periods, expires_at, max_uses, created_at: call.now() };
   const answer = present({ ...row, uses: 0 });
   const audit = { action: "coupon.created", subject: code };

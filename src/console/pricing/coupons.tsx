@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { createCoupon, getCoupon, listCoupons, updateCoupon } from "../../billing/pricing/coupons.ts";
-import { invalidRequest } from "../../platform/http/problem.ts";
 import { type Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/pricing/coupons.ts";
 import { countField } from "../../ui/account/items.ts";
 import { discountOf } from "../../ui/account/prices.ts";
@@ -108,10 +107,7 @@ export const couponPages = [
       },
       schema: CouponForm,
       submit: "Create coupon",
-      run(coupon) {
-        if (!coupon.expires_at || Date.parse(coupon.expires_at) > call.now()) return createCoupon(call, coupon);
-        throw invalidRequest([{ field: "expires_at", message: "Has passed, so nobody could use the coupon" }]);
-      },
+      run: (coupon) => createCoupon(call, coupon),
       done: (coupon) => ({ message: "The coupon is created.", detail: `${coupon.code} gives ${gives(coupon)}.` }),
     }),
   })),
