@@ -38,7 +38,12 @@ test.each([
   ["date_order", `${HEADER}01/02/2027,A,5`, { date_order: "mdy" }, { day: "2027-01-02" }],
   ["date_order", `${HEADER}27-01-15,A,5`, { date_order: "ymd" }, { day: "2027-01-15" }],
   ["decimal_mark", `${HEADER}2027-01-15,A,1.250`, { decimal_mark: "," }, { amount: 125000 }],
-  ["columns", "Päivä;Viesti;Määrä\n15.1.2027;A;5,00", { columns: { date: "päivä", amount: 2 } }, { amount: 500 }],
+  [
+    "columns",
+    "Päivä;Viesti;Määrä\n15.1.2027;Vuokra 2;5,00",
+    { columns: { date: "päivä", amount: 2 } },
+    { amount: 500 },
+  ],
   ["columns", "Date,Amount,Amount\n2027-01-15,5,6", { columns: { amount: 2 } }, { amount: 600 }],
   ["columns", "Date,Amount,Status\n2027-01-15,5,Q7", { columns: { status: null } }, { amount: 500 }],
   [
@@ -71,6 +76,8 @@ test.each([
     needs: "money_out",
     message: expect.stringContaining(money_out),
   });
+  for (const rows of [[money_out], [money_out, money_out]])
+    expect(refusalOf(file(...rows), EUR).needs).toBe("money_out");
   const { csv } = read(file(money_in, money_out), { ...EUR, money_in, money_out });
   const layouts = new Map([[csv.signature, csv.layout]]);
   expect(amounts(file(money_out, money_in), { layouts })).toEqual([-500, 500]);

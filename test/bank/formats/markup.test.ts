@@ -107,6 +107,24 @@ test("in an OFX statement with no signs, a debit is still money out", () => {
 });
 
 test.each([
+  [
+    ["DEBIT", "XFER", "OTHER", "DEP"],
+    [false, true, true, false],
+  ],
+  [
+    ["ATM", "XFER", "CREDIT"],
+    [true, true, false],
+  ],
+  [
+    ["XFER", "OTHER"],
+    [false, false],
+  ],
+])("of unsigned OFX lines %j, these may be money out: %j", (types, doubts) => {
+  const lines = linesOf(ofx(...types.map((type) => `<TRNTYPE>${type}<TRNAMT>5`)));
+  expect(lines.map(({ unsigned }) => Boolean(unsigned))).toEqual(doubts);
+});
+
+test.each([
   ['<!DOCTYPE d [<!ENTITY a "aa">]><Document>&a;</Document>', "entities"],
   ["<a>".repeat(10_000), "nest more than"],
   [`<OFX>${"<A>".repeat(10_000)}`, "nest more than"],

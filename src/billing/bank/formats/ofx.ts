@@ -16,6 +16,23 @@ const MONEY_OUT = /^(?:debit|fee|srvchg|directdebit)$/i;
 /** Types that some banks give to money in. They are money out at a bank that is seen to leave signs off. */
 const USUALLY_OUT = /^(?:pos|atm|check|cash|payment|repeatpmt)$/i;
 
+/** Types that are money in without a sign. The rest, such as XFER and OTHER, go both ways. */
+const MONEY_IN = /^(?:credit|dep|directdep|div|int)$/i;
+/** A till or a cash machine seldom pays money in. */
+const SELDOM_IN = /^(?:pos|atm)$/i;
+
+type Unsigned = { line: StatementLine; type: string };
+
+/** For a statement with no sign at all. By the standard it is all money in, unless its types show otherwise. */
+function signByType(lines: Unsigned[]) {
+  const leavesSignsOff = lines.some(({ type }) => MONEY_OUT.test(type));
+  if (!leavesSignsOff && !lines.some(({ type }) => SELDOM_IN.test(type))) return;
+  for (const { line, type } of lines) {
+    if (leavesSignsOff && (MONEY_OUT.test(type) || USUALLY_OUT.test(type))) line.amount *= -1;
+    else if (!MONEY_IN.test(type)) line.unsigned = true;
+  }
+}
+
 /** OFX has a point or a comma for decimals, and no thousands. Where a bank writes both, the last is the decimal one. */
 function amountOf(text: string, currency: string, row: number, found: Collector) {
   const figure = text.replace(/^[+-]\s*/, "");
@@ -26,7 +43,7 @@ function amountOf(text: string, currency: string, row: number, found: Collector)
 /** Reads OFX 1 (SGML) and OFX 2 (XML), and so QFX and QBO too. */
 export function readOfx(text: string, found: Collector): "ofx" {
   let lines: StatementLine[] = [];
-  let unsigned: { line: StatementLine; type: string }[] = [];
+  let unsigned: Unsigned[] = [];
 
   function endTransaction(fields: Fields, statement: Fields) {
     const { row } = fields;
@@ -37,7 +54,8 @@ export function readOfx(text: string, found: Collector): "ofx" {
     if (!day) throw unreadable(`Line ${row}: the date ${quote(posted)} is not valid.`, row);
     // Under CURRENCY the amount is in that currency. Under ORIGCURRENCY it has been converted.
     const currency = found.currency(fields.get("currency/cursym") ?? statement.get("curdef"), row);
-    const amount = amountOf(fields.get("trnamt") ?? "", currency, row, found);
+    const written = fields.get("trnamt") ?? "";
+    const amount = amountOf(written, currency, row, found);
     const name = fields.get("name", "extdname");
     found.addLine(
       lines,
@@ -53,14 +71,14 @@ export function readOfx(text: string, found: Collector): "ofx" {
       },
     );
     const line = lines.at(-1);
-    if (line && amount > 0 && !correction) unsigned.push({ line, type });
+    // A plus says money in, unless the type can only be money out.
+    const isMarkedIn = written.startsWith("+") && !MONEY_OUT.test(type) && !USUALLY_OUT.test(type);
+    if (line && amount > 0 && !correction && !isMarkedIn) unsigned.push({ line, type });
   }
 
   function endStatement(fields: Fields) {
     // Where a bank writes signs at all, they are right and its types may not be.
-    if (lines.every(({ amount }) => amount > 0) && unsigned.some(({ type }) => MONEY_OUT.test(type))) {
-      for (const { line, type } of unsigned) if (MONEY_OUT.test(type) || USUALLY_OUT.test(type)) line.amount *= -1;
-    }
+    if (lines.every(({ amount }) => amount > 0)) signByType(unsigned);
     const currency = found.currency(fields.get("curdef") ?? lines[0]?.currency, fields.row);
     const balance = fields.get("ledgerbal/balamt");
     found.addStatement(lines, {

@@ -77,6 +77,8 @@ export interface StatementLine {
   reversal: boolean;
   /** It is the sum of several transfers that the file does not tell apart. */
   batch: boolean;
+  /** It is given as money in, but the file does not show that it is. */
+  unsigned?: true;
 }
 
 export interface Statement {

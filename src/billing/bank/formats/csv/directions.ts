@@ -5,7 +5,7 @@ import { quote, unclear } from "../refusals.ts";
 import type { Layout } from "../types.ts";
 import { nameOf } from "./columns.ts";
 import { cellOf, eachTransfer, type Sheet, wordOf } from "./rows.ts";
-import { DIRECTIONS, SPENDING } from "./words.ts";
+import { BOOKED, DIRECTIONS, NO_DIRECTION, SPENDING } from "./words.ts";
 
 // Where amounts have no signs, something else must say which rows are money out.
 
@@ -46,6 +46,13 @@ function looksLikeKinds(values: string[], rows: number): boolean {
   return values.every((value) => WORDS.test(value)) && (isPair || rows >= 2 * values.length);
 }
 
+/** One word in every row is what a day of only money out looks like, too. Outside the type, several are a name. */
+function mayBeOneDirection([value = "", ...others]: string[], isType: boolean): boolean {
+  if (others.length > 0 || !WORDS.test(value) || isCurrency(value)) return false;
+  const words = value.split(" ").map(simplify);
+  return (isType || words.length === 1) && !words.every((word) => NO_DIRECTION.has(word) || BOOKED.has(word));
+}
+
 /** For a file with no minus, no direction and no balance to go by: refuses it if some row may be money out. */
 export function checkAllMoneyIn(sheet: Sheet) {
   const { places, shape, directionOf } = sheet;
@@ -72,7 +79,8 @@ export function checkAllMoneyIn(sheet: Sheet) {
   for (const { at, seen } of columns) {
     const values = [...seen];
     const unknown = values.filter((value) => directionOf(value) !== 1);
-    const hasKinds = places.type?.includes(at) ? values.length > 1 : looksLikeKinds(values, rows);
+    const isType = Boolean(places.type?.includes(at));
+    const hasKinds = (isType ? values.length > 1 : looksLikeKinds(values, rows)) || mayBeOneDirection(values, isType);
     if (!unknown.some((value) => hasKinds || SPENDING.test(value))) continue;
     const detail = `Column ${nameOf(shape, at)} may call some rows money out, but no amount has a minus. Give ${unknown.map(quote).join(", ")} in \`money_in\` or \`money_out\`. ${otherwise}`;
     throw unclear("money_out", detail);

@@ -58,6 +58,11 @@ export const DIRECTIONS = new Map([
   ...MONEY_OUT.map((it) => [it, -1] as const),
 ]);
 
+/** Words for a way of paying, which a bank that names directions in words would not use for either. */
+export const NO_DIRECTION = new Set(
+  words("bank transfer trf xfer sepa ach wire swift eft neft rtgs imps upi bacs fps"),
+);
+
 /** How a bank's word for a kind of row starts, where that is usually money out. */
 export const SPENDING =
   /^(?:atm|pos|card|fees?|charges?|purchase|withdrawal|(?:direct )?debit|sent|(?:transfer|payment|money|paid) (?:out|to|sent))\b/i;
