@@ -9,7 +9,7 @@ import type { Rules } from "./settings.ts";
 
 /** What reading the books takes. With `app`, it sees only that app's rows. Without, it is an admin's and sees them all. */
 export interface BooksReader extends DbDeps {
-  settings: Rules;
+  settings: Rules & CardDeps["settings"];
   app?: AppRow;
   /** What a list or a report shows, where it is not told. */
   mode?: Mode;
@@ -17,7 +17,7 @@ export interface BooksReader extends DbDeps {
 
 /** What changing an account takes: its commit also queues its events, emails and card charges. */
 export interface BillingDeps extends CommitDeps, OutboxDeps, CardDeps {
-  settings: Rules & CardDeps["settings"] & Pick<EmailDeps["settings"], "EMAIL_FROM">;
+  settings: BooksReader["settings"] & Pick<EmailDeps["settings"], "EMAIL_FROM">;
 }
 
 export interface SlipFiles {

@@ -5,6 +5,7 @@ import { quotedIn } from "./bank/reference.ts";
 import { LIVE } from "./core/books.ts";
 import { foldReference } from "./core/money/references.ts";
 import type { BooksReader } from "./deps.ts";
+import { OWN_PREFIXES } from "./settings.ts";
 import { selectTerms } from "./store/terms.ts";
 
 // The records that a change or a search can name.
@@ -37,8 +38,9 @@ export async function mentionsOf(deps: DbDeps, ids: string[]): Promise<Map<strin
 /** The series and number of each invoice that a text could mean, as in `INV-14`, `#14` or `invoice 14`. */
 async function numbersIn(deps: BooksReader, folded: string) {
   const text = folded.replace(/^(INVOICE|FINE)?#?/, "");
+  const own = Object.values(OWN_PREFIXES).filter((prefix) => text.startsWith(prefix));
   const earlier = (await selectTerms(deps)).map(({ terms }) => terms.invoice_prefix);
-  return [...new Set(["", deps.settings.INVOICE_PREFIX, ...earlier])].flatMap((prefix) => {
+  return [...new Set(["", deps.settings.INVOICE_PREFIX, ...earlier, ...own])].flatMap((prefix) => {
     const start = foldReference(prefix);
     const spellings = [text, ...[text, folded].flatMap((it) => (it.startsWith(start) ? it.slice(start.length) : []))];
     return spellings.filter((digits) => /^\d{1,15}$/.test(digits)).map((digits) => [prefix, Number(digits)]);

@@ -1,4 +1,4 @@
-import { and, eq, isNotNull } from "drizzle-orm";
+import { and, eq, isNotNull, ne } from "drizzle-orm";
 import type * as z from "zod";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { found } from "../platform/http/problem.ts";
@@ -62,6 +62,7 @@ export async function listPayments(call: BooksReader, query: PaymentQuery) {
   const wanted = and(
     where,
     filtered(call, payments, query),
+    ne(payments.kind, "excess_refund"),
     query.duplicates ? isNotNull(payments.duplicate_of) : undefined,
   );
   return toPage(await call.db.select().from(payments).where(wanted).orderBy(orderBy).limit(limit), query, present);

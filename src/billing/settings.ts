@@ -31,9 +31,13 @@ function isTimeZone(name: string): boolean {
 }
 
 /** Were it to end in a digit, A1 with number 1 would print as A with number 11 does. */
+/** What is no sale is numbered apart, so that the seller's own series hold only tax documents. */
+export const OWN_PREFIXES = { opening: "OB-", opening_note: "OB-CN-", excess_refund: "XR-" };
+
 const Prefix = z
   .string()
-  .regex(/^([\w./-]{0,19}[a-z_./-])?$/i, "must be up to 20 letters, digits or . / _ -, and not end in a digit");
+  .regex(/^([\w./-]{0,19}[a-z_./-])?$/i, "must be up to 20 letters, digits or . / _ -, and not end in a digit")
+  .refine((prefix) => !Object.values(OWN_PREFIXES).includes(prefix.toUpperCase()), "is taken by another series");
 const FirstNumber = Numeral.pipe(z.int("must be a whole number").min(1).max(1e12)).default(1);
 
 /** A wrangler file may hold a real table where the process environment holds JSON. */

@@ -86,11 +86,19 @@ const MOVED: Record<string, string> = {
   reversal: "reversed from",
   refund: "refunded as",
   refund_reversal: "came back from",
+  excess_refund: "owed back on",
+  payment_moved: "moved from the earlier date of",
+  opening_debt: "brought over as",
+  opening_debt_cancelled: "cancelled on",
+  opening_credit: "brought over as",
+  opening_credit_reversal: "reversed from",
 };
 
 const TITLES: Record<string, string> = {
   "account.advanced": "Time passed",
   "customer.updated": "Details changed",
+  "customer.balance_brought_over": "Opening balance brought over",
+  "card.not_charged": "Saved card not charged",
   "customer.erased": "Personal data erased",
   "customer.access_granted": "Temporary access granted",
   "customer.access_ended": "Temporary access ended",

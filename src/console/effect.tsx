@@ -5,6 +5,7 @@ import { nextInvoiceIn } from "../billing/pricing/charges.ts";
 import { effectBetween, finesRemoved, type Rehearsal } from "../billing/reports/effect.ts";
 import { refuseUsedReference, rehearse } from "../billing/store/execute.ts";
 import type { BillingCall } from "../billing/store/load.ts";
+import { isSale } from "../sdk/contract/books/invoices.ts";
 import type { Effect } from "../sdk/contract/books/ledger.ts";
 import { formatMoney } from "../sdk/contract/money.ts";
 import { EffectFacts, NextInvoiceLines, steadyFacts } from "../ui/account/effect.tsx";
@@ -17,7 +18,10 @@ export function consequencesOf(rehearsal: Rehearsal): string[] {
   const { issued, currency } = effectBetween(rehearsal);
   const money = (amount: number) => formatMoney(amount, currency ?? "");
   const total = (invoices: typeof issued) => money(sumOf(invoices, ({ total }) => total));
-  const [fines, bills] = [issued.filter(({ kind }) => kind === "fine"), issued.filter(({ kind }) => kind !== "fine")];
+  const [fines, bills] = [
+    issued.filter(({ kind }) => kind === "fine"),
+    issued.filter((bill) => isSale(bill) && bill.kind !== "fine"),
+  ];
   const [was, is] = [latestSubscription(before), latestSubscription(after)];
   const isNewPeriod = is && is.period_start < is.period_end && is.period_end !== was?.period_end;
   const isEnding = is?.cancel_at_period_end && !was?.cancel_at_period_end && is.canceled_at === null;

@@ -75,7 +75,9 @@ export const documentPages = [
       rows={await listPayments(call, page)}
       figures={["Amount"]}
       columns={{ Received: (payment) => dated(payment.received_on, payment), ...TRANSFER_COLUMNS }}
-      actions={({ id }) => <Button href={call.at("documents", "payments", id, "pdf")}>Receipt</Button>}
+      actions={({ id, kind }) =>
+        kind === "received" && <Button href={call.at("documents", "payments", id, "pdf")}>Receipt</Button>
+      }
       empty={<Empty icon="money" title="No payments yet" />}
     />
   )),

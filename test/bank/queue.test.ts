@@ -3,6 +3,7 @@ import { instant, openShop, pluck } from "../billing/shop.ts";
 import { signedIn } from "../console/tab.ts";
 import { admin, newApp, ok, refusal } from "../harness/api.ts";
 import { advanceTo } from "../harness/clock.ts";
+import { journalTotals, report } from "../reports/read.ts";
 import { act, bankOf, csv, payer } from "./bank.ts";
 
 let app, bank, amina, bakr;
@@ -97,18 +98,34 @@ test("the console asks for a strange file's columns, shows the effect, and remem
   expect(await amina.owes()).toBe(0);
 });
 
-test("a fine that only a typed day caused is pointed out, and goes when the line is matched anew", async () => {
+test("a typed payment takes its line's day, and the fine follows, until the line is unmatched", async () => {
   await advanceTo(instant("2027-01-12"));
-  const typed = await amina.pay(54_000, { reference: "FT300400" });
-  await bakr.pay(54_000, { reference: "FT300401" });
-  const file = csv({ id: "FT300400" }, { id: "FT300401", day: "2027-01-11" });
-  const warnings = async () => (await bank.import(file, { currency: "MVR" })).warnings;
-  const said = "Amina Lettings is fined, but the payment FT300400 of 2027-01-12 reached the bank on 2027-01-05.";
-  expect(await warnings()).toEqual([{ code: "payment_misdated", detail: expect.stringContaining(said) }]);
-  expect((await (await signedIn()).open(`/console/bank?app_id=${app.id}`)).text).toContain(said);
-  await ok(admin.post(`/v1/payments/${typed.id}/reverse`, { reason: "Wrong day" }));
-  await ok(act((await bank.transfers("unmatched"))[0], "match", { customer_id: amina.id }));
-  expect([await amina.owes(), await bakr.owes(), await warnings()]).toEqual([0, 2700, []]);
+  await amina.pay(54_000, { reference: "FT300400" });
+  await bakr.pay(54_000, { reference: "FT300401", received_on: "2027-01-09" });
+  const state = async (it) => [(await it.payments()).map(({ received_on }) => received_on), await it.owes()];
+  await bank.import(csv({ id: "FT300400" }, { id: "FT300401", day: "2027-01-11" }));
+  expect([await state(amina), await state(bakr)]).toEqual([
+    [["2027-01-05"], 0],
+    [["2027-01-11"], 2700],
+  ]);
+  const cash = (await report("cash?interval=day&from=2027-01-01")).data.filter(({ received }) => received !== 0);
+  expect(cash).toMatchObject(["2027-01-05", "2027-01-11"].map((from) => ({ from, received: 54_000, reversed: 0 })));
+  expect((await report("aged-debt?on=2027-01-10")).totals).toMatchObject([{ days_1_to_30: 54_000, credit: 0 }]);
+  expect(await journalTotals("to=2027-01-10")).toMatchObject({ "assets:bank": 540, "assets:receivable": 540 });
+
+  for (const line of await bank.transfers("matched")) await ok(act(line, "unmatch"));
+  expect([await state(amina), await state(bakr)]).toEqual([
+    [["2027-01-12"], 2700],
+    [["2027-01-09"], 0],
+  ]);
+});
+
+test("where a bank leaves signs off, a transfer that may be money out waits, whatever it quotes", async () => {
+  const line = (type, memo) => `<STMTTRN><TRNTYPE>${type}<DTPOSTED>20270105<TRNAMT>540<MEMO>${memo}</STMTTRN>`;
+  const lines = [line("FEE", "Charges"), line("XFER", amina.reference), line("CREDIT", bakr.reference)];
+  await bank.import(`<OFX><STMTRS><CURDEF>MVR${lines.join("")}</STMTRS></OFX>`);
+  expect(await bank.transfers("unmatched")).toMatchObject([{ reason: "unsigned" }]);
+  expect([await amina.owes(), await bakr.owes()]).toEqual([54_000, 0]);
 });
 
 test("the console matches in one click, unmatches, and ignores old lines", async () => {

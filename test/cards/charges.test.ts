@@ -205,3 +205,41 @@ test("a card that is removed while Stripe is down gets no hold afterwards", asyn
   await cronAfter(2);
   expect(stripe.intents[1]).toMatchObject({ status: "canceled", latest_charge: null });
 });
+
+/** February's invoice is issued while Stripe is down, which it stays until February 20. */
+async function afterOutage() {
+  const till = await openTill();
+  await till.payByCard({ save_card: true });
+  till.stripe.around = () => refuse();
+  for (const day of ["2027-02-01", "2027-02-20"]) await cronOn(day);
+  expect(await till.owner.read()).toMatchObject({ status: "active", balance: 54_000 });
+  expect((await ok(till.app.get(`${till.owner.path}/position`))).next_fine).toBeNull();
+  till.stripe.around = (answer) => answer();
+  return till;
+}
+
+test("nobody is reminded, fined or suspended while their saved card cannot be tried", async () => {
+  const { owner } = await afterOutage();
+  await cronAfter(61);
+  expect(pluck(await owner.invoices(), "status")).toEqual(["paid", "paid"]);
+  expect(await owner.events("invoice.reminder")).toEqual([]);
+});
+
+test("a card that turns out not to pay leaves the customer all their days to pay", async () => {
+  const { app, owner } = await afterOutage();
+  await ok(app.post(`${owner.path}/remove-card`));
+  await cronAfter(61);
+  expect((await owner.invoices())[1]).toMatchObject({ status: "open", due_on: "2027-02-27" });
+  await cronOn("2027-02-28");
+  expect((await owner.read()).status).toBe("past_due");
+});
+
+test("months without cron fine nobody who has saved a card, and an invoice that is issued again meanwhile is charged", async () => {
+  const { stripe, owner, payByCard } = await openTill();
+  await payByCard({ save_card: true });
+  await advanceTo(instant("2027-03-20"));
+  expect(await owner.read()).toMatchObject({ status: "active", balance: 108_000 });
+  await ok(correct((await owner.invoices())[1], "reissue"));
+  for (const minutes of [1, 2, 2]) await cronAfter(minutes);
+  expect([(await owner.read()).balance, stripe.taken()]).toEqual([0, 162_000]);
+});

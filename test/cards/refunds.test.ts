@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
-import { all, correct, pluck } from "../billing/shop.ts";
+import { all, correct, pluck, transfer } from "../billing/shop.ts";
 import { signedIn } from "../console/tab.ts";
 import { admin, ok, refusal } from "../harness/api.ts";
 import { refuse } from "../harness/network.ts";
+import { journalTotals } from "../reports/read.ts";
 import { cronAfter, cronOn, openTill } from "./till.ts";
 
 /** The first invoice is paid by a card that is saved, and `credited` of it is credit again. */
@@ -161,4 +162,46 @@ test("a dashboard refund months later credits its own invoice, and leaves those 
     [0, 0],
     ["credited", "paid", "paid"],
   ]);
+});
+
+/** The first invoice is paid by card, and `amount` of it is credited and sent back by transfer. */
+async function refundedByTransfer(amount) {
+  const till = await paidTill(amount);
+  await ok(admin.post("/v1/refunds", { customer_id: till.owner.id, reason: "Agreed", ...transfer(amount) }));
+  return till;
+}
+
+test("money that goes back by transfer and then at Stripe is owed, until that refund fails", async () => {
+  const { stripe, owner, intent, ring, position } = await refundedByTransfer(54_000);
+  stripe.refundInDashboard(intent, 54_000);
+  await ring();
+  expect((await owner.invoices())[1]).toMatchObject({ kind: "excess_refund", printed_number: "XR-1", balance: 54_000 });
+  expect(await journalTotals()).toEqual({ "assets:bank": -540, "assets:receivable": 540 });
+  stripe.failRefund(stripe.refunds[0]);
+  await ring();
+  expect([await position(), await journalTotals()]).toEqual([[0, 0], {}]);
+});
+
+test("money that goes back by transfer and is then disputed is owed, until the dispute is won", async () => {
+  const { stripe, intent, ring, position, charges } = await refundedByTransfer(20_000);
+  const dispute = stripe.dispute(intent);
+  await ring();
+  expect([await position(), pluck(await charges(), "status")]).toEqual([[54_000, 0], ["disputed"]]);
+  expect(await journalTotals()).toMatchObject({ "assets:bank": -200, "assets:receivable": 540 });
+  stripe.win(dispute);
+  await ring();
+  expect(await position()).toEqual([0, 0]);
+});
+
+test.each([
+  [54_000, 54_000, 54_000],
+  [20_000, 20_000, 20_000],
+  [20_000, 54_000, 20_000],
+  [20_000, 5000, 0],
+])("%i back by transfer and %i at Stripe leave %i owed, and forgive no later invoice", async (first, second, owed) => {
+  const { stripe, owner, intent, ring, position } = await refundedByTransfer(first);
+  await cronOn("2027-02-01");
+  stripe.refundInDashboard(intent, second);
+  await ring();
+  expect([await position(), (await owner.invoices())[1].credited]).toEqual([[owed, 0], 0]);
 });

@@ -73,6 +73,7 @@ gone,Gone,,standard,,,,cancelled,,`;
     { status: "trialing", subscription: { trial_end: dateIn(6) } },
     { balance: 54_000, subscription: null },
   ]);
+  expect((await app.customers.invoices("owing")).data).toMatchObject([{ kind: "opening", total: 108_000 }]);
   await expect(app.customers.get("gone")).rejects.toMatchObject({ code: "customer_not_found" });
 });
 

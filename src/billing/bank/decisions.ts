@@ -4,10 +4,10 @@ import { listOf } from "../../platform/db/d1.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import type { BankTransfer, TransferMatch } from "../../sdk/contract/books/statements.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
-import { isNotByCard } from "../cards/schema.ts";
+import { isByTransfer } from "../cards/schema.ts";
 import { run } from "../core/advance.ts";
 import { type Command, invalidField } from "../core/books.ts";
-import { reverse } from "../core/money/payments.ts";
+import { redate, reverse } from "../core/money/payments.ts";
 import { execute, untilUncontested } from "../store/execute.ts";
 import { payments } from "../store/ledger-schema.ts";
 import { type BillingCall, loadAccounts } from "../store/load.ts";
@@ -82,7 +82,7 @@ async function takeBack(call: BillingCall, line: TransferRow, { customer_id }: T
       and(
         eq(payments.customer_id, customer_id),
         isAlike,
-        isNotByCard,
+        isByTransfer,
         isNull(payments.reversed_at),
         lte(payments.received_on, line.received_on),
       ),
@@ -113,9 +113,8 @@ async function takeBack(call: BillingCall, line: TransferRow, { customer_id }: T
     ...writeLines([matched], [part]),
   ];
   const subject = { thing: "customer", customers: eq(customers.id, customer_id), since: "ever", also };
-  return execute(call, subject, reverse(payment.id, `The bank took it back on ${line.received_on}.`), () =>
-    presentTransfer(matched, [part]),
-  );
+  const command = reverse(payment.id, `The bank took it back on ${line.received_on}.`, { evenIfRefunded: true });
+  return execute(call, subject, command, () => presentTransfer(matched, [part]));
 }
 
 /** Gives a line, or a part of it, to a customer. Where they have this money on record already, it is only linked. */
@@ -149,7 +148,7 @@ export const matchTransfer = (call: BillingCall, id: string, match: TransferMatc
     return execute(call, subject, command, (part) => presentTransfer(after, [...own, part]));
   });
 
-/** Puts a line back in the queue, and reverses the payments that were made of it. A linked payment stays. */
+/** Puts a line back in the queue, and reverses the payments that were made of it. A linked payment stays, on its old day. */
 export const unmatchTransfer = (call: BillingCall, id: string) =>
   onLine(call, id, async (line, own) => {
     if (line.status === "unmatched" && own.length === 0) return presentTransfer(line, own);
@@ -172,13 +171,15 @@ export const unmatchTransfer = (call: BillingCall, id: string) =>
     }
     const owners = inArray(customers.id, listOf(own.map(({ customer_id }) => customer_id)));
     const revisions = (await loadAccounts(call, { customers: owners, since: "ever" })).map(({ account, context }) => {
-      const made = own.filter(({ customer_id, linked }) => customer_id === account.customer.id && !linked);
+      const theirs = own.filter(({ customer_id }) => customer_id === account.customer.id);
       const command: Command = {
         action: "transfer.unmatched",
         subject: id,
         apply(books) {
-          for (const { payment_id } of made)
-            reverse(payment_id, "Its line of the statement was unmatched.").apply(books);
+          for (const { payment_id, linked, typed_on } of theirs) {
+            if (!linked) reverse(payment_id, "Its line of the statement was unmatched.").apply(books);
+            if (typed_on) redate(books, payment_id, typed_on);
+          }
         },
       };
       return { before: account, books: run(account, command, call.now(), context).books, command };

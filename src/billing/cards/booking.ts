@@ -3,6 +3,7 @@ import type { Statement } from "../../platform/db/d1.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { type Command, today } from "../core/books.ts";
 import { dateAt, earliest } from "../core/calendar.ts";
+import { endCardWait } from "../core/money/card-wait.ts";
 import { receive, reverse } from "../core/money/payments.ts";
 import { reverseRefund } from "../core/money/refunds.ts";
 import { execute } from "../store/execute.ts";
@@ -10,7 +11,7 @@ import { type BillingCall, customerIs } from "../store/load.ts";
 import { recordOutsideRefund } from "./outside-refunds.ts";
 import type { Captured } from "./provider.ts";
 import { change } from "./rows.ts";
-import { type ChargeRow, type RefundLink, savedCards } from "./schema.ts";
+import { type ChargeRow, cardCharges, type RefundLink, savedCards } from "./schema.ts";
 
 // Each function here brings the books one step nearer to what the provider says, and notes that on the charge.
 
@@ -64,8 +65,9 @@ export function bookPayment(call: BillingCall, charge: ChargeRow, captured: Capt
         invoice_id: invoices.find(({ id, status }) => id === charge.invoice_id && status === "open")?.id,
       };
       const old = payments.find(({ id, reversed_at }) => id === charge.payment_id && reversed_at === null);
+      endCardWait(books, charge.invoice_id);
       const payment = booked > 0 ? receive(books, transfer, null) : undefined;
-      if (old) reverse(old.id, reason).apply(books);
+      if (old) reverse(old.id, reason, { evenIfRefunded: true }).apply(books);
       const status = disputed > 0 ? "disputed" : "paid";
       return { status, amount: captured.amount, provider_id: id, payment_id: payment?.id ?? null, booked, note: null };
     },
@@ -73,15 +75,39 @@ export function bookPayment(call: BillingCall, charge: ChargeRow, captured: Capt
   return book(call, charge, command, cardChanges(call, charge, captured));
 }
 
-export const bookOutsideRefund = (call: BillingCall, charge: ChargeRow, { id, amount }: Captured["refunds"][number]) =>
-  book(call, charge, {
+/** A saved card's charge that takes nothing leaves its invoice to the customer. */
+export async function bookClosed(call: BillingCall, charge: ChargeRow, changes: Pick<ChargeRow, "status" | "note">) {
+  if (!charge.invoice_id) return void (await change(call, charge, changes));
+  await book(call, charge, {
+    action: "card.not_charged",
+    subject: charge.invoice_id,
+    apply(books) {
+      endCardWait(books, charge.invoice_id);
+      return changes;
+    },
+  });
+}
+
+export async function bookOutsideRefund(
+  call: BillingCall,
+  charge: ChargeRow,
+  { id, amount }: Captured["refunds"][number],
+) {
+  const charges = await call.db
+    .select({ refunds: cardCharges.refunds })
+    .from(cardCharges)
+    .where(eq(cardCharges.customer_id, charge.customer_id));
+  const toCards = charges.flatMap(({ refunds }) => refunds.map(({ refund_id }) => refund_id));
+  await book(call, charge, {
     action: "card.refunded",
     subject: id,
     apply(books) {
-      const { id: refund_id } = recordOutsideRefund(books, charge.payment_id, { amount, reference: id });
+      const sent = { amount, reference: id };
+      const { id: refund_id } = recordOutsideRefund(books, charge.payment_id, sent, toCards);
       return { refunds: [...charge.refunds, { refund_id, amount, provider_id: id }] };
     },
   });
+}
 
 export const bookFailedRefund = (call: BillingCall, charge: ChargeRow, link: RefundLink, reason: string) =>
   book(call, charge, {

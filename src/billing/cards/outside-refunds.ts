@@ -3,20 +3,20 @@ import { type Books, today } from "../core/books.ts";
 import { addDays, earliest } from "../core/calendar.ts";
 import { allocate, postAllocation } from "../core/money/allocation.ts";
 import { creditInvoice, extend } from "../core/money/corrections.ts";
-import { charged } from "../core/money/ledger.ts";
+import { charged, latestIssue } from "../core/money/ledger.ts";
 import { refund } from "../core/money/refunds.ts";
-import type { InvoiceRow } from "../store/ledger-schema.ts";
+import type { InvoiceRow, PaymentRow } from "../store/ledger-schema.ts";
 
 // A refund in the provider's dashboard comes with no word of why. It returns an overpayment where there was one, and
-// beyond that it gives up part of a sale, which takes a credit note. Either way, it makes nobody late.
+// beyond that it gives up part of the sale that the card paid for, which takes a credit note. What has gone back to the
+// customer twice, they owe. None of this makes anybody late.
 
 const REASON = "Refunded to the card, outside Doorbell.";
 
 const billedOn = ({ issued_on, owed_from }: InvoiceRow) => earliest(issued_on, owed_from);
 
 /** The credit now or, if that is more, what was left of it for the first invoice after the payment to spend. */
-function overpaid({ payments, invoices }: Books, paymentId: string | null): number {
-  const paidOn = payments.find(({ id }) => id === paymentId)?.received_on ?? "";
+function overpaid({ payments, invoices }: Books, { received_on: paidOn }: PaymentRow): number {
   const nextBill = earliest(...invoices.map(billedOn).filter((day) => day > paidOn));
   const received = payments.filter(({ received_on, reversed_at }) => received_on < nextBill && reversed_at === null);
   const billed = invoices.filter((invoice) => billedOn(invoice) < nextBill);
@@ -27,25 +27,37 @@ function overpaid({ payments, invoices }: Books, paymentId: string | null): numb
   );
 }
 
-/** Credits the invoices that hold this much, those of the payment first. */
-function creditPaidInvoices(books: Books, paymentId: string | null, amount: number) {
-  const holdsIt = ({ id }: InvoiceRow) =>
-    Number(books.shares.some((share) => share.payment_id === paymentId && share.invoice_id === id && share.amount > 0));
+/** Credits the invoices that the payment was taken for, as far as they are paid. */
+function creditItsInvoices(books: Books, payment: PaymentRow, amount: number) {
+  const isItsOwn = ({ id, created_at }: InvoiceRow) =>
+    created_at <= payment.created_at && books.shares.some((it) => it.payment_id === payment.id && it.invoice_id === id);
+  const own = new Set(books.invoices.filter(isItsOwn).flatMap(({ id }) => latestIssue(books, id) ?? []));
   let left = amount;
-  for (const invoice of books.invoices.toReversed().sort((a, b) => holdsIt(b) - holdsIt(a))) {
+  for (const invoice of [...own].reverse()) {
     const part = invoice.status === "paid" || invoice.status === "open" ? Math.min(left, invoice.paid) : 0;
     if (part > 0) creditInvoice(invoice.id, part, REASON).apply(books);
     left -= Math.max(part, 0);
   }
 }
 
+/** Whether this very amount has gone back by transfer since the payment, and not yet to a card as well. */
+function repeatsTransfer({ refunds }: Books, payment: PaymentRow, amount: number, toCards: string[]): boolean {
+  const alike = refunds.filter((it) => it.amount === amount && !it.reversed_at && it.sent_on >= payment.received_on);
+  return alike.filter(({ id }) => !toCards.includes(id)).length > alike.filter(({ id }) => toCards.includes(id)).length;
+}
+
+/** `toCards` has the ids of the customer's refunds that were no transfers. */
 export function recordOutsideRefund(
   books: Books,
   paymentId: string | null,
   sent: { amount: number; reference: string },
+  toCards: string[],
 ) {
   const owed = new Map(books.invoices.map((invoice) => [invoice, invoice.balance]));
-  creditPaidInvoices(books, paymentId, sent.amount - overpaid(books, paymentId));
+  const payment = books.payments.find(({ id }) => id === paymentId);
+  if (payment && !repeatsTransfer(books, payment, sent.amount, toCards)) {
+    creditItsInvoices(books, payment, sent.amount - overpaid(books, payment));
+  }
   const row = refund({ ...sent, reason: REASON }, { evenIfSpent: true }).apply(books);
   postAllocation(books, allocate(books));
   const dueOn = addDays(today(books), books.rules.TERMS_DAYS);

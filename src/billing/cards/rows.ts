@@ -1,9 +1,9 @@
 import { eq, type SQL, sql } from "drizzle-orm";
-import { failedOnlyIf, jsonChunks, onlyIf } from "../../platform/db/d1.ts";
+import { failedOnlyIf, insertRows, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import type { Books } from "../core/books.ts";
-import { type ChargeRow, cardCharges, savedCards } from "./schema.ts";
-import { type CardDeps, providerFor, takesCards } from "./settings.ts";
+import { type ChargeRow, cardCharges } from "./schema.ts";
+import type { CardDeps } from "./settings.ts";
 
 /** Await it, or put it in a batch. It fails, and `wasOvertaken`, where the charge has changed since it was read. */
 export const change = ({ db }: CardDeps, { id, version }: ChargeRow, changes: Partial<ChargeRow>) =>
@@ -18,33 +18,27 @@ export const wasOvertaken = (error: unknown) => failedOnlyIf(error, "card_charge
 export const ring = ({ db, now }: CardDeps, which: SQL | undefined) =>
   db.update(cardCharges).set({ due_at: now(), rings: sql`rings + 1` }).where(which).returning({ id: cardCharges.id });
 
-/** For the batch that issues invoices: a charge for each new one whose customer has a saved card. */
-export function queueCharges(deps: CardDeps, changed: Books[]): SQL[] {
-  if (!takesCards(deps)) return [];
-  const wanted = changed.flatMap(({ app, invoices, events, newId }) => {
-    const issued = events.flatMap(({ type, data }) =>
-      type === "invoice.created" ? (data as { invoice_id: string }).invoice_id : [],
-    );
-    if (issued.length === 0 || !providerFor(deps, app.sandbox)) return [];
-    return invoices
-      .filter(({ id, kind, balance, replaces }) => issued.includes(id) && kind !== "fine" && balance > 0 && !replaces)
+/** For the batch that issues invoices: a charge for each new one that waits for a saved card. */
+export function queueCharges({ now }: CardDeps, changed: Books[]): SQL[] {
+  const charges = changed.flatMap(({ app, invoices, movements, newId }) =>
+    invoices
+      .filter(
+        ({ id, card_since }) => card_since && movements.some((it) => it.kind === "invoice" && it.invoice_id === id),
+      )
       .map(({ id, app_id, customer_id, balance, currency }) => ({
         id: newId("chg"),
-        invoice_id: id,
         app_id,
         customer_id,
-        balance,
-        currency,
         test: app.sandbox,
-      }));
-  });
-  return jsonChunks(wanted).map(
-    (chunk) => sql`insert into ${cardCharges}
-        (id, app_id, customer_id, test, invoice_id, status, amount, currency, due_at, created_at)
-      select value->>'id', value->>'app_id', customer_id, value->>'test', value->>'invoice_id', 'pending',
-        value->>'balance', value->>'currency', ${deps.now()}, ${deps.now()}
-      from json_each(${chunk}) cross join ${savedCards} on customer_id = value->>'customer_id'`,
+        invoice_id: id,
+        status: "pending" as const,
+        amount: balance,
+        currency,
+        due_at: now(),
+        created_at: now(),
+      })),
   );
+  return insertRows(cardCharges, charges);
 }
 
 /** Card money follows the provider. Reversed by hand, it would leave the books saying what did not happen. */

@@ -52,8 +52,9 @@ export const cardCharges = sqliteTable(
 );
 export type ChargeRow = typeof cardCharges.$inferSelect;
 
-/** For a query on payments. Card money is on no bank statement, so a line of the same amount is other money. */
-export const isNotByCard = sql`not exists (select 1 from card_charges where card_charges.payment_id = payments.id)`;
+/** For a query on payments. Only a transfer can be on a bank statement: not card money, nor opening credit. */
+export const isByTransfer = sql`payments.kind = 'received'
+  and not exists (select 1 from card_charges where card_charges.payment_id = payments.id)`;
 
 export const savedCards = sqliteTable("saved_cards", {
   customer_id: text()

@@ -24,10 +24,14 @@ export interface CardDeps extends Platform {
   settings: z.output<typeof CardSettings>;
 }
 
-/** Undefined where there is no key for that mode. */
-export function providerFor({ settings, fetch, now }: CardDeps, test: boolean): CardProvider | undefined {
-  const key = test ? settings.STRIPE_TEST_KEY : settings.STRIPE_KEY;
-  return key ? stripeProvider(key, fetch, now, settings.STRIPE_STAND_IN_PORT) : undefined;
-}
+const keyFor = ({ settings }: Pick<CardDeps, "settings">, test: boolean) =>
+  test ? settings.STRIPE_TEST_KEY : settings.STRIPE_KEY;
 
-export const takesCards = ({ settings }: CardDeps) => Boolean(settings.STRIPE_KEY ?? settings.STRIPE_TEST_KEY);
+export const hasKeyFor = (deps: Pick<CardDeps, "settings">, test: boolean) => Boolean(keyFor(deps, test));
+export const takesCards = (deps: CardDeps) => hasKeyFor(deps, false) || hasKeyFor(deps, true);
+
+/** Undefined where there is no key for that mode. */
+export function providerFor(deps: CardDeps, test: boolean): CardProvider | undefined {
+  const key = keyFor(deps, test);
+  return key ? stripeProvider(key, deps.fetch, deps.now, deps.settings.STRIPE_STAND_IN_PORT) : undefined;
+}

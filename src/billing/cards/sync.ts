@@ -8,7 +8,7 @@ import type { BillingDeps } from "../deps.ts";
 import { invoices } from "../store/ledger-schema.ts";
 import type { BillingCall } from "../store/load.ts";
 import { current } from "../store/schedule.ts";
-import { amountToBook, bookFailedRefund, bookOutsideRefund, bookPayment } from "./booking.ts";
+import { amountToBook, bookClosed, bookFailedRefund, bookOutsideRefund, bookPayment } from "./booking.ts";
 import { type Captured, type CardProvider, Refused } from "./provider.ts";
 import { change } from "./rows.ts";
 import { type ChargeRow, cardCharges, savedCards } from "./schema.ts";
@@ -59,8 +59,12 @@ async function stillWanted({ call, provider, charge }: Step) {
   return { amount, card: saved?.card, description: invoice ? `Invoice ${printedNumber(invoice)}` : "" };
 }
 
-async function close({ call, charge }: Step, status: "failed" | "canceled", note: string): Promise<Next> {
-  await change(call, charge, { status, note });
+async function close(
+  { call, charge }: Omit<Step, "provider">,
+  status: "failed" | "canceled",
+  note: string,
+): Promise<Next> {
+  await bookClosed(call, charge, { status, note });
   call.log.info("card.not_charged", { charge_id: charge.id, customer_id: charge.customer_id, status, note });
   return "rest";
 }
@@ -143,9 +147,11 @@ async function mirror({ call, provider, charge }: Step, captured: Captured): Pro
 async function takeStep(call: BillingCall, charge: ChargeRow): Promise<Next> {
   if (charge.status === "failed" || charge.status === "canceled") return "rest";
   const provider = providerFor(call, charge.test);
+  const isBegun = charge.provider_id || charge.checkout_id;
+  if (!provider && !isBegun) return close({ call, charge }, "canceled", "Cards were no longer taken.");
   if (!provider) throw new Problem(409, "cards_not_set_up", "The Stripe key that it needs is not set.");
   const step = { call, provider, charge };
-  if (!charge.provider_id && !charge.checkout_id) return prepare(step);
+  if (!isBegun) return prepare(step);
   const snapshot = await provider.read(charge);
   switch (snapshot.state) {
     case "waiting":

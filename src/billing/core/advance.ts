@@ -8,9 +8,11 @@ import {
   latestSubscription,
   liveSubscription,
   openBooks,
+  openForecast,
 } from "./books.ts";
 import { startOf } from "./calendar.ts";
 import { chased, finedAt, pastDueAt, remind, remindersLeft, suspendsAt, unpaid } from "./dunning.ts";
+import { endIdleCardWaits } from "./money/card-wait.ts";
 import { reconcile } from "./money/fines.ts";
 import { blocking } from "./money/ledger.ts";
 import { priceUpgrade } from "./periods/changes.ts";
@@ -33,6 +35,7 @@ function settle(books: Books) {
   turnPeriod(books);
   priceUpgrade(books);
   if (books.invoices.length > issued) reconcile(books);
+  endIdleCardWaits(books);
   recomputeStatus(books);
   noteMonthlyValue(books);
 }
@@ -70,8 +73,7 @@ export function advance(books: Books, to: number) {
 /** Runs a copy of the account forward with nothing paid, so that a forecast cannot disagree with the rules. */
 function forecast(books: Books) {
   const { status, allowed, as_of, blocks_at } = books.customer;
-  let ids = 0;
-  const future = openBooks(books, { ...books, newId: () => String(ids++) });
+  const future = openForecast(books);
   const then = future.customer;
   let valid_until: number | null = null;
   for (const at of deadlinesUntil(future, as_of + FORECAST_MS)) {

@@ -33,6 +33,8 @@ export interface Context {
   earlierTerms: (Terms & { until: number })[];
   app: Pick<AppRow, "sandbox" | "fines_enabled" | "fines_switched_at" | "reminders_enabled">;
   plans: PlanRow[];
+  /** Whether the customer has a saved card that new invoices are charged to. */
+  chargesCard?: boolean;
   newId(prefix: string): string;
 }
 
@@ -85,6 +87,12 @@ export function openBooks(account: Account, context: Context): Books {
     slips,
   });
   return { ...context, ...copy, movements: [], redeemed: [], mrrChanges: [], events: [] };
+}
+
+/** A copy to run forward as if nothing more were paid, by a saved card either. */
+export function openForecast(books: Books): Books {
+  let ids = 0;
+  return openBooks(books, { ...books, chargesCard: false, newId: () => String(ids++) });
 }
 
 export function emit<Type extends BillingEventType>(books: Books, type: Type, data: BillingEventData<Type>) {

@@ -3,21 +3,25 @@ import { type Books, emit } from "./books.ts";
 import { addDays, startOf } from "./calendar.ts";
 import { aboutInvoice, blocking, shortfalls } from "./money/ledger.ts";
 
-/** The invoices that can make an account late. A fine or a small shortfall never does, and is never reminded of. */
+/**
+ * The invoices that can make an account late. A fine or a small shortfall never does, and is never reminded of. Nor is
+ * one whose saved card is yet to be tried.
+ */
 export function unpaid(books: Books): InvoiceRow[] {
   const carried = shortfalls(books);
-  return blocking(books).filter((invoice) => !carried.includes(invoice));
+  return blocking(books).filter((invoice) => !carried.includes(invoice) && !invoice.card_since);
 }
 
-/** The invoices that are reminded of: those, and the one-off invoices that block nobody. */
+/** The invoices that are reminded of: those, and the other debts that block nobody. */
 export function chased(books: Books): InvoiceRow[] {
   const late = unpaid(books);
   const isOnlyRemindedOf = ({ kind, blocks, paid, balance, tolerance }: InvoiceRow) =>
-    kind === "one_off" && !blocks && balance > (paid > 0 ? tolerance : 0);
+    kind !== "fine" && !blocks && balance > (paid > 0 ? tolerance : 0);
   return books.invoices.filter((invoice) => late.includes(invoice) || isOnlyRemindedOf(invoice));
 }
 
-const afterDue = ({ rules }: Books, { due_on }: InvoiceRow, days: number) => startOf(due_on, rules.TIME_ZONE, days);
+const afterDue = ({ rules }: Books, { due_on, card_since }: InvoiceRow, days: number) =>
+  card_since ? Infinity : startOf(due_on, rules.TIME_ZONE, days);
 const unlessHeld = ({ hold, status }: InvoiceRow, at: number) =>
   hold && status === "open" ? Math.max(at, hold.until) : at;
 

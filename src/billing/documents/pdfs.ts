@@ -1,6 +1,6 @@
 import { eq, inArray, sql } from "drizzle-orm";
 import { apps } from "../../identity/schema.ts";
-import { found } from "../../platform/http/problem.ts";
+import { found, Problem } from "../../platform/http/problem.ts";
 import { howToPay } from "../bank/how-to-pay.ts";
 import { printedNumber } from "../core/money/ledger.ts";
 import type { BooksReader } from "../deps.ts";
@@ -42,7 +42,8 @@ export async function creditNotePdf(call: BooksReader, id: string): Promise<Pdf>
 export async function receiptPdf(call: BooksReader, paymentId: string): Promise<Pdf> {
   const { db } = call;
   const payment = await getPayment(call, paymentId);
-  const { id, customer_id } = payment;
+  const { id, kind, customer_id } = payment;
+  if (kind !== "received") throw new Problem(409, "no_receipt", "No money came in for this, so it has no receipt.");
   const ids = sql`(select invoice_id from ${movements} where customer_id = ${customer_id} and +payment_id = ${id})`;
   const { name, address, tax_number } = customers;
   const [[payer], numbers, shares] = await db.batch([

@@ -1,4 +1,10 @@
-import type { CreditNote, Invoice, Party } from "../../sdk/contract/books/invoices.ts";
+import {
+  type CreditNote,
+  type Invoice,
+  invoiceHeading,
+  isSale,
+  type Party,
+} from "../../sdk/contract/books/invoices.ts";
 import { formatReference, type HowToPay, type Payment } from "../../sdk/contract/books/payments.ts";
 import { formatMoney, formatUnitPrice } from "../../sdk/contract/money.ts";
 import { sum } from "../core/arithmetic.ts";
@@ -85,15 +91,15 @@ export function invoiceSheet(invoice: Invoice, howToPay?: HowToPay): Sheet {
   const money = (amount: number) => formatMoney(amount, currency);
   const cancelled = `This invoice is void${voided_by ? `: credit note ${voided_by.printed_number} cancels it` : ""}.`;
   const period = period_start && period_end && `${period_start} to ${addDays(period_end, -1)}`;
+  const supply: [string, string] = period ? ["Period of supply", period] : ["Date of supply", invoice.issued_on];
   return {
-    // Only a seller who is registered for the tax may issue a tax invoice.
-    ...head(invoice.seller.tax_number ? "Tax invoice" : "Invoice", invoice, ...when(status === "void", cancelled)),
+    ...head(invoiceHeading(invoice), invoice, ...when(status === "void", cancelled)),
     number: invoice.printed_number,
     facts: [
-      ["Invoice number", invoice.printed_number],
+      [isSale(invoice) ? "Invoice number" : "Number", invoice.printed_number],
       ["Issued", invoice.issued_on],
       ["Due", invoice.due_on],
-      period ? ["Period of supply", period] : ["Date of supply", invoice.issued_on],
+      ...when(isSale(invoice), supply),
     ],
     sections: [
       {

@@ -1,4 +1,5 @@
 import type { Block } from "../../email/letter.ts";
+import { INVOICE_NAMES, isSale } from "../../sdk/contract/books/invoices.ts";
 import { formatReference, type HowToPay } from "../../sdk/contract/books/payments.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import type { ChargeRow } from "../cards/schema.ts";
@@ -32,8 +33,7 @@ export interface Facts {
 /** The words, and the invoices to attach; or why there is nothing to say any more. */
 type Notice = { subject: string; blocks: Block[]; enclose?: Invoice[] } | { skip: string };
 
-export const nameOf = (invoice: Invoice) =>
-  `${invoice.kind === "fine" ? "Late fine" : "Invoice"} ${printedNumber(invoice)}`;
+export const nameOf = (invoice: Invoice) => `${INVOICE_NAMES[invoice.kind]} ${printedNumber(invoice)}`;
 const when = (condition: unknown, ...blocks: Block[]) => (condition ? blocks : []);
 
 function standing(books: Books, invoice: Invoice): string {
@@ -87,9 +87,11 @@ export const LETTERS: Record<NoticeKind, (facts: Facts) => Notice> = {
     return {
       subject: isOne ? `${nameOf(first)}: ${standing(facts.books, first)}` : `${invoices.length} new invoices`,
       blocks: [
-        isOne ? "Here is your invoice." : "Here are your invoices.",
+        ...when(invoices.some(isSale), isOne ? "Here is your invoice." : "Here are your invoices."),
         listed(facts.books, invoices),
-        ...invoices.flatMap(({ kind, lines }) => when(kind === "fine", `${lines[0]?.description}.`)),
+        ...invoices.flatMap(({ kind, lines }) =>
+          when(kind === "fine" || !isSale({ kind }), `${lines[0]?.description}.`),
+        ),
         ...whatIsOwed(facts),
       ],
       enclose: invoices,

@@ -2,7 +2,7 @@ import { timestamp } from "../../platform/time.ts";
 import type { Position } from "../../sdk/contract/accounts/position.ts";
 import { advance } from "../core/advance.ts";
 import { sumOf } from "../core/arithmetic.ts";
-import { type Books, liveSubscription, openBooks, today } from "../core/books.ts";
+import { type Books, liveSubscription, openForecast, today } from "../core/books.ts";
 import { addDays, byDate, dateAt } from "../core/calendar.ts";
 import { chased, finedAt, pastDueAt, suspendsAt, unpaid } from "../core/dunning.ts";
 import { printedNumber } from "../core/money/ledger.ts";
@@ -19,8 +19,7 @@ const isOf = (books: Books) => (invoice: InvoiceRow) => books.invoices.some(({ i
 
 /** The books at `at`, had `paid` come today and nothing since. */
 function future(books: Books, at: number, paid = 0): Books {
-  let ids = 0;
-  const copy = openBooks(books, { ...books, newId: () => String(ids++) });
+  const copy = openForecast(books);
   if (paid > 0) receive(copy, { amount: paid, reference: "forecast" }, null);
   advance(copy, at);
   return copy;

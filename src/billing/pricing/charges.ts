@@ -1,9 +1,16 @@
 import { found } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
-import type { NewCharge, NewInvoice, NextInvoice, WaitingCharge } from "../../sdk/contract/books/charges.ts";
-import { type Account, type Books, openBooks } from "../core/books.ts";
+import type {
+  NewCharge,
+  NewInvoice,
+  NewOpeningBalance,
+  NextInvoice,
+  WaitingCharge,
+} from "../../sdk/contract/books/charges.ts";
+import { type Account, type Books, invalidField, openBooks } from "../core/books.ts";
 import * as commands from "../core/money/charges.ts";
 import { taxOf } from "../core/money/ledger.ts";
+import { bringOver } from "../core/money/opening.ts";
 import { nextInvoice } from "../core/periods/periods.ts";
 import type { BooksReader } from "../deps.ts";
 import { presentInvoice } from "../documents/present.ts";
@@ -18,6 +25,14 @@ export const issueOneOff = (call: BillingCall, key: CustomerKey, input: NewInvoi
   execute(call, { ...subjectOf(call, key), numbered: true }, commands.issueOneOff(input), (invoice, books) =>
     presentInvoice(invoice, [], books.shares),
   );
+
+export function setOpeningBalance(call: BillingCall, key: CustomerKey, input: NewOpeningBalance) {
+  // Credit can be spent and refunded, so an app may no more give it than it may record a payment.
+  if (call.app && input.amount < 0) {
+    throw invalidField("amount", "Credit takes an admin key, at POST /v1/accounts/{id}/opening-balance");
+  }
+  return execute(call, { ...subjectOf(call, key), since: "ever" }, bringOver(input), (balance) => balance);
+}
 
 function presentCharge({ id, line, created_at }: WaitingLine, { customer }: Account): WaitingCharge {
   const { description, quantity = 1, amount, tax_percent, tax_included = false } = line;

@@ -64,7 +64,7 @@ export async function getMrr(call: BooksReader, query: ReportQuery): Promise<Rep
 export async function getCash(call: BooksReader, query: ReportQuery): Promise<Report<CashRow>> {
   const layout = await frameOf(call, query);
   return tabulate(layout, await readSums(call, layout.frame, "movements"), (sums) => {
-    const received = sum(ofKind(sums, "payment"));
+    const received = sum(ofKind(sums, "payment")) - sum(ofKind(sums, "payment_moved"));
     const reversed = 0 - sum(ofKind(sums, "reversal"));
     const refunded = sum(ofKind(sums, "refund_reversal")) - sum(ofKind(sums, "refund"));
     return [{ received, reversed, refunded, collected: received + reversed + refunded }];

@@ -1,4 +1,5 @@
 import { sql } from "drizzle-orm";
+import { isSale } from "../../sdk/contract/books/invoices.ts";
 import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
 import type { TaxCategory } from "../../sdk/contract/books/reports.ts";
 import { taxOf } from "../core/money/ledger.ts";
@@ -35,7 +36,7 @@ export function taxedParts(
   invoice: TaxedInvoice,
   { kind, amount, tax, credited_before }: { kind: MovementKind; amount: number; tax: number; credited_before: number },
 ): TaxedPart[] {
-  if (!TAXED_KINDS.includes(kind)) return [];
+  if (!TAXED_KINDS.includes(kind) || (kind === "invoice" && !isSale(invoice))) return [];
   const rates =
     kind === "invoice"
       ? taxRatesOf(invoice)

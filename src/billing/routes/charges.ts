@@ -1,16 +1,48 @@
 import * as z from "zod";
-import { appKey } from "../../identity/guards.ts";
+import { adminKey, appKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { NewCharge, NewInvoice, NextInvoice, WaitingCharge } from "../../sdk/contract/books/charges.ts";
+import {
+  NewCharge,
+  NewInvoice,
+  NewOpeningBalance,
+  NextInvoice,
+  OpeningBalance,
+  WaitingCharge,
+} from "../../sdk/contract/books/charges.ts";
 import { Invoice } from "../../sdk/contract/books/invoices.ts";
 import { Page } from "../../sdk/contract/common.ts";
 import type { BillingDeps } from "../deps.ts";
-import { addCharge, getNextInvoice, issueOneOff, listCharges, removeCharge } from "../pricing/charges.ts";
+import {
+  addCharge,
+  getNextInvoice,
+  issueOneOff,
+  listCharges,
+  removeCharge,
+  setOpeningBalance,
+} from "../pricing/charges.ts";
 
 const own = routesBehind(appKey<BillingDeps>(), "Invoices");
+const admin = routesBehind(adminKey<BillingDeps>(), "Invoices");
 const customer = "/v1/customers/{external_ref}";
 
+const openingBalance = {
+  method: "post",
+  description: "It is neither income, tax nor cash. A customer has one, until it is voided or reversed.",
+  body: NewOpeningBalance,
+  status: 201,
+  response: OpeningBalance,
+  refusals: { 409: "`opening_balance_exists`, `currency_mismatch`" },
+} as const;
+
 export const chargeRoutes = [
+  own(
+    { ...openingBalance, path: `${customer}/opening-balance`, summary: "Bring over what a customer owed" },
+    (call, { params, body }) => setOpeningBalance(call, params, body),
+  ),
+  admin(
+    { ...openingBalance, path: "/v1/accounts/{id}/opening-balance", summary: "Bring over a debt or credit" },
+    (call, { params, body }) => setOpeningBalance(call, params, body),
+  ),
   own(
     {
       method: "post",

@@ -14,7 +14,13 @@ export const pdfRoutes = [
   either({ ...pdf, path: "/v1/credit-notes/{id}/pdf", summary: "Get a credit note as a PDF" }, (call, { params }) =>
     creditNotePdf(call, params.id).then(pdfResponse),
   ),
-  either({ ...pdf, path: "/v1/payments/{id}/pdf", summary: "Get a payment's receipt as a PDF" }, (call, { params }) =>
-    receiptPdf(call, params.id).then(pdfResponse),
+  either(
+    {
+      ...pdf,
+      path: "/v1/payments/{id}/pdf",
+      summary: "Get a payment's receipt as a PDF",
+      refusals: { 409: "`no_receipt`" },
+    },
+    (call, { params }) => receiptPdf(call, params.id).then(pdfResponse),
   ),
 ];

@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import { check, index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import type { Invoice, InvoiceLine, Party } from "../../sdk/contract/books/invoices.ts";
 import type { MovementKind } from "../../sdk/contract/books/ledger.ts";
+import type { Payment } from "../../sdk/contract/books/payments.ts";
 import type { Terms } from "../settings.ts";
 import { flag, identity, json, owner } from "./schema.ts";
 
@@ -137,7 +138,7 @@ export const payments = sqliteTable(
     ...owner(),
     ...reversible(),
     /** Only money that is `received` has come through a bank or a card. */
-    kind: text().$type<"received" | "opening" | "over_refund">().notNull().default("received"),
+    kind: text().$type<Payment["kind"]>().notNull().default("received"),
     external_ref: text().notNull(),
     amount: integer().notNull(),
     currency: text().notNull(),

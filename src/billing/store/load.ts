@@ -3,6 +3,8 @@ import type { Call } from "../../identity/call.ts";
 import { type AppRow, apps } from "../../identity/schema.ts";
 import { type DbDeps, listOf } from "../../platform/db/d1.ts";
 import { newId } from "../../platform/ids.ts";
+import { savedCards } from "../cards/schema.ts";
+import { hasKeyFor } from "../cards/settings.ts";
 import { type Account, type Books, type Context, emptyAccount } from "../core/books.ts";
 import { lateTermsOf } from "../core/in-force.ts";
 import type { BillingDeps, BooksReader } from "../deps.ts";
@@ -154,14 +156,18 @@ function selectAccounts(deps: DbDeps, selection: Selection) {
       .from(usagePeriods)
       .where(sql`customer_id in ${chosen("id")} and (until is null or until >= ${firstUnbilled})`)
       .orderBy(sql`+${usagePeriods.seq}`),
+    db
+      .select({ customer_id: savedCards.customer_id })
+      .from(savedCards)
+      .where(inArray(savedCards.customer_id, chosen("id"))),
   ]);
 }
 
 /** Any number of accounts in one D1 call, which is also one snapshot. */
 export async function loadAccounts(deps: BooksReader, selection: Selection): Promise<Loaded[]> {
   const [customerRows, appRows, planRows, termRows, ...owned] = await selectAccounts(deps, selection);
-  const [subscriptionRows, invoiceRows, noteRows, paymentRows, shareRows, refundRows, slipRows, ...metering] = owned;
-  const [usageRows, usagePeriodRows] = metering;
+  const [subscriptionRows, invoiceRows, noteRows, paymentRows, shareRows, refundRows, slipRows, ...rest] = owned;
+  const [usageRows, usagePeriodRows, cardRows] = rest;
   const terms = await currentTerms(deps, termRows);
   const earliest = lateTermsOf(terms.earlierTerms[0] ?? terms.terms);
 
@@ -177,10 +183,16 @@ export async function loadAccounts(deps: BooksReader, selection: Selection): Pro
   for (const row of usageRows) accountOf(row)?.usage.push(row);
   for (const row of usagePeriodRows) accountOf(row)?.usagePeriods.push(row);
 
+  const withCard = new Set(cardRows.map(({ customer_id }) => customer_id));
+
   return appRows.flatMap((app) => {
     const context = contextOf(deps, app, planRows, terms);
+    const chargesCard = hasKeyFor(deps, app.sandbox);
     return [...accounts.values()]
       .filter(({ customer }) => customer.app_id === app.id)
-      .map((account) => ({ account, context }));
+      .map((account) => ({
+        account,
+        context: withCard.has(account.customer.id) ? { ...context, chargesCard } : context,
+      }));
   });
 }

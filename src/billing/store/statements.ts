@@ -35,9 +35,10 @@ const INVOICE_STATE = [
   "rate",
   "reminded_at",
   "hold",
+  "card_since",
 ];
 const REVERSAL = ["reference_key", "reversed_at", "reversal_reason"];
-const PAYMENT_STATE = [...REVERSAL, "invoice_id", "slip_id", "duplicate_of", "unspent", "refunded"];
+const PAYMENT_STATE = [...REVERSAL, "received_on", "invoice_id", "slip_id", "duplicate_of", "unspent", "refunded"];
 
 function upsert<Table extends SQLiteTable>(table: Table, rows: Table["$inferInsert"][], changing?: string[]) {
   // Naming a key column in an update, even unchanged, rewrites its index entries and checks its foreign keys.

@@ -5,23 +5,19 @@ import { formatMoney } from "../../sdk/contract/money.ts";
 import type { Newcomer } from "./check.ts";
 import { CORRECTION, type Difference, type Run, retrying } from "./run.ts";
 
-/** The invoice's line and the payment's reference, by which a later run knows them. */
-const DEBT = "Balance brought over";
-const CREDIT = "Credit brought over";
-
 /** The balances that earlier runs brought over, with credit below 0. */
 async function broughtBefore({ app, admin }: Run, { external_ref }: Customer, invoices: Invoice[]) {
   const payments = await Array.fromAsync(paginate((page) => app.customers.payments(external_ref, page)));
   return [
     ...invoices
-      .filter(({ kind, lines }) => kind === "one_off" && lines[0]?.description === DEBT)
+      .filter(({ kind }) => kind === "opening")
       .map(({ id, total, status }) => ({
         amount: total,
         stands: status !== "void",
         undo: () => admin().invoices.void(id, CORRECTION, retrying()),
       })),
     ...payments
-      .filter(({ reference }) => reference.startsWith(CREDIT))
+      .filter(({ kind }) => kind === "opening")
       .map(({ id, amount, reversed_at }) => ({
         amount: -amount,
         stands: !reversed_at,
@@ -40,13 +36,10 @@ export async function bringBalance(
   const before = await broughtBefore(run, found, invoices);
   async function bring() {
     // The key holds two runs at once to one entry.
-    const mark = `${found.id}/${before.length + 1}`;
-    const once = { idempotencyKey: `opening-balance:${mark}` };
-    // The tax was on the old system's invoices.
-    const invoice = { lines: [{ description: DEBT, unit_amount: balance }], currency };
-    const payment = { customer_id: found.id, amount: -balance, reference: `${CREDIT} ${mark}`, currency };
-    if (balance > 0) await run.app.invoices.create(found.external_ref, invoice, once);
-    if (balance < 0) await run.admin().payments.create({ ...payment, separate: true }, once);
+    const once = { idempotencyKey: `opening-balance:${found.id}/${before.length + 1}` };
+    const opening = { amount: balance, currency };
+    if (balance > 0) await run.app.customers.openingBalance(found.external_ref, opening, once);
+    if (balance < 0) await run.admin().accounts.openingBalance(found.id, opening, once);
   }
   const standing = before.find(({ stands }) => stands);
   if (standing?.amount === balance) return undefined;

@@ -1,14 +1,13 @@
 import * as z from "zod";
 import { ignoreThrough } from "../../billing/bank/decisions.ts";
 import { getBankStates } from "../../billing/bank/freshness.ts";
-import { findMisdated } from "../../billing/bank/misdated.ts";
 import { countWaitingThrough, listTransfers } from "../../billing/bank/queue.ts";
 import { scopeFor } from "../../billing/bank/scope.ts";
 import { LIVE } from "../../billing/core/books.ts";
 import { validate } from "../../platform/http/problem.ts";
 import { type BankTransfer, TransferQuery, TransferStatus, WAIT_REASONS } from "../../sdk/contract/books/statements.ts";
 import { CalendarDate } from "../../sdk/contract/common.ts";
-import { Button, Card, Empty, FilterTabs, Money, Named, Notice, Tabs } from "../../ui/components.tsx";
+import { Button, Card, Empty, FilterTabs, Money, Named, Tabs } from "../../ui/components.tsx";
 import { formatDate, humanize, plural } from "../../ui/format.ts";
 import { action, Post } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
@@ -48,9 +47,8 @@ export const queuePages = [
     async (call, { query }) => {
       const { status = "unmatched", app_id } = validate(TransferQuery.pick({ status: true, app_id: true }), query);
       const scope = await scopeFor(call, app_id);
-      const [states, misdated, transfers] = await Promise.all([
+      const [states, transfers] = await Promise.all([
         getBankStates(call),
-        findMisdated(call, scope),
         listTransfers(call, scope, { ...pageOf(query), status }),
       ]);
       const state = states.find((it) => it.scope === scope);
@@ -71,13 +69,6 @@ export const queuePages = [
         ],
         body: [
           scopes.length > 1 && <Tabs label="Whose money" links={scopes} current={toQueue(scope).href} />,
-          misdated.map(({ customer_id, detail }) => (
-            <Notice
-              tone="warn"
-              title={<bdi>{detail}</bdi>}
-              action={{ href: at("customers", customer_id), label: "View customer" }}
-            />
-          )),
           <FilterTabs
             label="Filter by status"
             links={TransferStatus.options.map((it) => ({ href: hrefOf(it), label: humanize(it) }))}

@@ -4,10 +4,11 @@ import { getPayment, keepPayment, listPayments, reversePayment } from "../../bil
 import { getRefund, listRefunds, reverseRefund } from "../../billing/refunds.ts";
 import { pdfResponse } from "../../platform/http/pdf.ts";
 import { WithReason } from "../../sdk/contract/accounts/customers.ts";
+import { PaymentQuery } from "../../sdk/contract/books/payments.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { Badge, Button, Card, Empty, Money, Named, Search } from "../../ui/components.tsx";
 import { formatDate } from "../../ui/format.ts";
-import { action } from "../../ui/forms/form.tsx";
+import { action, parsePlainly } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
 import { accountAction } from "../effect.tsx";
@@ -17,72 +18,79 @@ import { ExportButton } from "../reports/parts.tsx";
 export const paymentPages = [
   adminPage(
     "/payments",
-    async (call, { query }) => ({
-      title: "Payments",
-      lead:
-        query.duplicates &&
-        "Each of these has an earlier payment's reference, but for its spacing. Reverse it if the statement shows one transfer, and keep it if it shows two.",
-      actions: [
-        <Button href={at("refunds")}>Refunds</Button>,
-        <ExportButton name="payments" call={call} query={query} />,
-      ],
-      body: [
-        <Search name="search" label="Bank reference" to={at("customers")} />,
-        <Card>
-          <Table
-            rows={
-              await withCustomerNames(
-                call,
-                await listPayments(call, {
-                  ...narrowing(query),
-                  ...pageOf(query),
-                  duplicates: Boolean(query.duplicates),
-                }),
-              )
-            }
-            figures={["Amount"]}
-            columns={{
-              Customer: ({ customer_id, customer_name }) => (
-                <Named href={at("customers", customer_id)} name={customer_name} />
-              ),
-              "Bank reference": ({ reference, duplicate_of }) => [
-                <code dir="auto">{reference}</code>,
-                duplicate_of && [" ", <Badge status="duplicate">Possible duplicate</Badge>],
-              ],
-              Received: ({ received_on }) => <time>{formatDate(received_on)}</time>,
-              Source: ({ slip_id }) => (slip_id ? <a href={at("slips", slip_id)}>Slip</a> : "Recorded"),
-              Amount: (payment) => <Money {...payment} />,
-            }}
-            actions={({ id, reversed_at, duplicate_of }) =>
-              reversed_at ? (
-                <Badge status="reversed" />
-              ) : (
-                [
-                  <Button href={at("payments", id, "pdf")}>Receipt</Button>,
-                  duplicate_of && <Button href={at("payments", id, "keep")}>Keep</Button>,
-                  <Button href={at("payments", id, "reverse")}>Reverse</Button>,
-                ]
-              )
-            }
-            empty={
-              <Empty icon="money" title="No payments yet" action={{ href: at("slips"), label: "Go to slips" }}>
-                Approve a slip, or record a payment on a customer's page.
-              </Empty>
-            }
-          />
-        </Card>,
-      ],
-    }),
+    async (call, { query }) => {
+      const { duplicates } = parsePlainly(PaymentQuery.pick({ duplicates: true }), query);
+      return {
+        title: "Payments",
+        lead:
+          duplicates &&
+          "Each of these has an earlier payment's reference, but for its spacing. Reverse it if the statement shows one transfer, and keep it if it shows two.",
+        actions: [
+          <Button href={at("refunds")}>Refunds</Button>,
+          <ExportButton name="payments" call={call} query={query} />,
+        ],
+        body: [
+          <Search name="search" label="Bank reference" to={at("customers")} />,
+          <Card>
+            <Table
+              rows={
+                await withCustomerNames(
+                  call,
+                  await listPayments(call, {
+                    ...narrowing(query),
+                    ...pageOf(query),
+                    duplicates,
+                  }),
+                )
+              }
+              figures={["Amount"]}
+              columns={{
+                Customer: ({ customer_id, customer_name }) => (
+                  <Named href={at("customers", customer_id)} name={customer_name} />
+                ),
+                "Bank reference": ({ reference, duplicate_of }) => [
+                  <code dir="auto">{reference}</code>,
+                  duplicate_of && [" ", <Badge status="duplicate">Possible duplicate</Badge>],
+                ],
+                Received: ({ received_on }) => <time>{formatDate(received_on)}</time>,
+                Source: ({ slip_id, kind }) =>
+                  slip_id ? <a href={at("slips", slip_id)}>Slip</a> : kind === "opening" ? "Brought over" : "Recorded",
+                Amount: (payment) => <Money {...payment} />,
+              }}
+              actions={({ id, kind, reversed_at, duplicate_of }) =>
+                reversed_at ? (
+                  <Badge status="reversed" />
+                ) : (
+                  [
+                    kind === "received" && <Button href={at("payments", id, "pdf")}>Receipt</Button>,
+                    duplicate_of && <Button href={at("payments", id, "keep")}>Keep</Button>,
+                    <Button href={at("payments", id, "reverse")}>Reverse</Button>,
+                  ]
+                )
+              }
+              empty={
+                <Empty icon="money" title="No payments yet" action={{ href: at("slips"), label: "Go to slips" }}>
+                  Approve a slip, or record a payment on a customer's page.
+                </Empty>
+              }
+            />
+          </Card>,
+        ],
+      };
+    },
     { filters: ["duplicates", ...NARROWING] },
   ),
 
   adminPage("/payments/:id/pdf", (call, { params }) => receiptPdf(call, params.id).then(pdfResponse)),
 
   adminPage("/payments/:id/reverse", async (call, { params: { id } }) => {
-    const { amount, currency, reference, customer_id } = await getPayment(call, id);
+    const { kind, amount, currency, reference, customer_id } = await getPayment(call, id);
     return {
       title: `Reverse ${formatMoney(amount, currency)}`,
-      lead: ["What it paid is owed again, and the reference ", <bdi>{reference}</bdi>, " can be used again."],
+      lead:
+        kind === "opening"
+          ? "What this opening credit paid is owed again."
+          : ["What it paid is owed again, and the reference ", <bdi>{reference}</bdi>, " can be used again."],
       back: { href: at("customers", customer_id), label: "Customer" },
       form: accountAction(call, {
         fields: { reason },

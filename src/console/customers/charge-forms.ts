@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { addCharge, issueOneOff, listCharges, removeCharge } from "../../billing/pricing/charges.ts";
+import { addCharge, issueOneOff, listCharges, removeCharge, setOpeningBalance } from "../../billing/pricing/charges.ts";
 import { findPrices } from "../../billing/pricing/plans.ts";
 import type { BillingCall } from "../../billing/store/load.ts";
 import { found } from "../../platform/http/problem.ts";
 import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import { MAX_CHARGES, NewCharge, NewInvoice, NewLine } from "../../sdk/contract/books/charges.ts";
-import { formatMoney, Percent } from "../../sdk/contract/money.ts";
+import { Amount, formatMoney, Percent } from "../../sdk/contract/money.ts";
 import {
   checkbox,
   type Field,
@@ -121,6 +121,40 @@ export const chargeForms = [
         done: ({ amount, currency }) => ({
           message: `A charge of ${formatMoney(amount, currency)} waits for the next invoice.`,
         }),
+      }),
+    };
+  }),
+
+  customerForm("opening-balance", (call, customer, { typed }) => {
+    const { currency, currencyField } = currencyFor(call, customer, typed);
+    const sides: [string, string][] = [
+      ["debt", "The customer owed it"],
+      ["credit", "The customer had it in credit"],
+    ];
+    return {
+      title: "Bring over an opening balance",
+      lead: "It is what stood in your earlier books, and counts as neither income, tax nor cash here.",
+      form: accountAction(call, {
+        fields: {
+          ...currencyField,
+          side: { label: "Owed or in credit", options: sides },
+          amount: moneyField("Amount, with tax", currency),
+          due_on: {
+            label: "Due on",
+            type: "date",
+            optional: true,
+            hint: "Of a debt. By default, the customer's terms.",
+          },
+        },
+        schema: NewInvoice.pick({ currency: true, due_on: true }).extend({
+          side: z.enum(["debt", "credit"]),
+          amount: Amount,
+        }),
+        submit: "Bring over",
+        preview: PREVIEW_LABEL,
+        run: (call, { side, amount, due_on }) =>
+          setOpeningBalance(call, customer, { amount: side === "debt" ? amount : -amount, currency, due_on }),
+        done: "The opening balance is brought over.",
       }),
     };
   }),

@@ -33,6 +33,7 @@ function actionsOn(customer: Customer, isSandbox: boolean) {
     link("terms", "Terms and tax"),
     link("invoice", "Issue a one-off invoice"),
     link("charge", "Add a charge to the next invoice"),
+    link("opening-balance", "Bring over an opening balance"),
     link("portal-link", "Make a portal link"),
     link("revoke-links", "Revoke portal links"),
     link("grant-access", "Grant temporary access"),

@@ -58,10 +58,10 @@ const SOURCES: Record<string, Source> = {
       icon: "money",
       tone: "good",
       status: payment.reversed_at ? "reversed" : undefined,
-      title: ["Payment of ", <Money {...payment} />],
+      title: [payment.kind === "opening" ? "Opening credit of " : "Payment of ", <Money {...payment} />],
       detail: [
-        <bdi>{payment.reference}</bdi>,
-        `, received ${formatDate(payment.received_on)}. `,
+        payment.kind === "opening" ? "Brought over" : [<bdi>{payment.reference}</bdi>, ", received"],
+        ` ${formatDate(payment.received_on)}. `,
         !payment.reversed_at && <ActionLink href={at("payments", payment.id, "reverse")}>Reverse</ActionLink>,
       ],
     })),

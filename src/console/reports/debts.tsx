@@ -103,6 +103,8 @@ const WORDS: Partial<Record<MovementKind, string>> = {
   write_back: "Write-off undone",
   reversal: "Payment reversed",
   refund_reversal: "Refund reversed",
+  payment_moved: "Payment moved to another day",
+  opening_credit_reversal: "Opening credit reversed",
 };
 
 function Reference({ reference, invoice_id }: Line) {

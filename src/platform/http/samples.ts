@@ -175,6 +175,7 @@ export function samplesAt(now: number) {
     IssuedKey: key,
     Message: { status: "delivered" },
     Movement: { invoice_id: sampleId("invoice") },
+    OpeningBalance: { invoice_id: sampleId("invoice") },
     PaymentInstructions: { reference: "RF18539007547034" },
     Plan: { ...plan, meters: [meter] },
     PortalLink: { url: `https://billing.example.com/portal/${TOKEN.slice(-16)}?token=${TOKEN}` },

@@ -66,6 +66,11 @@ export function billingMethods(makers: MethodMakers) {
       paymentInstructions: getOf("/v1/customers/{}/payment-instructions", api.PaymentInstructions),
       balance: queryOf<Query<api.BalanceQuery>>()("/v1/customers/{}/balance", api.Balance),
       statement: queryOf<Query<api.DateRange>>()("/v1/customers/{}/statement", api.AccountStatement),
+      /** A debt from before these books. Credit takes `accounts.openingBalance`. */
+      openingBalance: sendOf<In<typeof api.NewOpeningBalance>>()(
+        "/v1/customers/{}/opening-balance",
+        api.OpeningBalance,
+      ),
       setClock: sendOf<In<typeof api.ClockMove>>()("/v1/customers/{}/clock", api.Customer),
       /** Moves every customer of a sandbox app. Call it again while any are `remaining`. */
       setAllClocks: send<In<typeof api.ClockMove>>()("/v1/app/clock", api.AppClock),
@@ -81,6 +86,7 @@ export function billingMethods(makers: MethodMakers) {
       statement: queryOf<Query<api.DateRange>>()("/v1/accounts/{}/statement", api.AccountStatement),
       statementCsv: async (id: string, range?: Query<api.DateRange>, options?: Options) =>
         text(fill("/v1/accounts/{}/statement.csv", id), range, options),
+      openingBalance: sendOf<In<typeof api.NewOpeningBalance>>()("/v1/accounts/{}/opening-balance", api.OpeningBalance),
       grantAccess: sendOf<In<typeof api.TemporaryAccess>>()("/v1/accounts/{}/grant-access", api.Customer),
       endAccess: postOf("/v1/accounts/{}/end-access", api.Customer),
       personalData: fileOf("/v1/accounts/{}/personal-data"),

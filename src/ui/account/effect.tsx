@@ -2,6 +2,7 @@ import type { Child } from "hono/jsx";
 import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import type { NextInvoice } from "../../sdk/contract/books/charges.ts";
 import type { InvoiceLine } from "../../sdk/contract/books/invoices.ts";
+import { INVOICE_NAMES } from "../../sdk/contract/books/invoices.ts";
 import type { Effect } from "../../sdk/contract/books/ledger.ts";
 import { Badge, Facts, Money } from "../components.tsx";
 import { formatDate, formatPeriod } from "../format.ts";
@@ -51,7 +52,7 @@ export const IssuedInvoices = ({ effect: { issued, currency } }: { effect: Effec
   <>
     {issued.map((bill) => (
       <BillLines {...bill} currency={currency ?? ""}>
-        A new {bill.kind === "fine" ? "fine" : "invoice"}, due {formatDate(bill.due_on)}
+        A new {bill.kind === "fine" ? "fine" : INVOICE_NAMES[bill.kind].toLowerCase()}, due {formatDate(bill.due_on)}
       </BillLines>
     ))}
   </>

@@ -1,12 +1,19 @@
 import type { Child, PropsWithChildren } from "hono/jsx";
-import type { CreditNote, Invoice, InvoiceLine, Party } from "../../sdk/contract/books/invoices.ts";
+import {
+  type CreditNote,
+  INVOICE_NAMES,
+  type Invoice,
+  type InvoiceLine,
+  invoiceHeading,
+  type Party,
+} from "../../sdk/contract/books/invoices.ts";
 import { formatReference, type HowToPay } from "../../sdk/contract/books/payments.ts";
 import { formatUnitPrice } from "../../sdk/contract/money.ts";
 import { Badge, Facts, Money, Notice } from "../components.tsx";
 import { formatDate, formatNumber, formatPeriod } from "../format.ts";
 
 export const invoiceName = ({ kind, printed_number }: { kind: Invoice["kind"]; printed_number: string | null }) =>
-  `${kind === "fine" ? "Late fine" : "Invoice"} ${printed_number === null ? "(new)" : `#${printed_number}`}`;
+  `${INVOICE_NAMES[kind]} ${printed_number === null ? "(new)" : `#${printed_number}`}`;
 
 export const creditNoteName = ({ printed_number }: CreditNote) => `Credit note ${printed_number}`;
 
@@ -102,11 +109,7 @@ export function InvoiceSheet({ invoice, howToPay }: { invoice: Invoice; howToPay
   const taxes = lines.filter(({ kind }) => kind === "tax");
   const line = linesIn(invoice.currency);
   return (
-    <Sheet
-      title={invoice.seller.tax_number ? "Tax invoice" : "Invoice"}
-      document={invoice}
-      badge={<Badge status={invoice.status} />}
-    >
+    <Sheet title={invoiceHeading(invoice)} document={invoice} badge={<Badge status={invoice.status} />}>
       <Facts
         of={{
           Number: invoice.printed_number,

@@ -8,7 +8,6 @@ import type { BillingCall } from "../../store/load.ts";
 import { readStatement } from "../formats/read.ts";
 import type { StatementFile, StatementOptions } from "../formats/types.ts";
 import { countCertain, settleDue } from "../matching/settle.ts";
-import { findMisdated } from "../misdated.ts";
 import { layouts, periods, type TransferRow, transfers } from "../schema.ts";
 import { scopeFor } from "../scope.ts";
 import { storeLines } from "./lines.ts";
@@ -43,7 +42,8 @@ function rowsOf({ scope, file, hash }: Upload, statement_id: string, source: str
   const seen = new Set<string>();
   const rows: TransferRow[] = [];
   for (const { account, lines } of file.statements) {
-    for (const { row, day, amount, currency, id, references, payer, payerAccount, text, reversal, batch } of lines) {
+    for (const line of lines) {
+      const { row, day, amount, currency, id, references, payer, payerAccount, text, reversal, batch } = line;
       const key = id && `${account} ${id}`;
       if (key && seen.has(key)) continue;
       if (key) seen.add(key);
@@ -66,7 +66,7 @@ function rowsOf({ scope, file, hash }: Upload, statement_id: string, source: str
         folded: foldReference([...references, text].join("|")),
         maybe_repeat: false,
         undoes: null,
-        doubt: reversal ? "reversal" : batch ? "batch" : null,
+        doubt: reversal ? "reversal" : batch ? "batch" : line.unsigned ? "unsigned" : null,
         status: "unmatched",
         remaining: amount,
         reason: null,
@@ -129,7 +129,5 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
     ],
     audit: { action: "statement.imported", subject: id },
   });
-  const progress = await continueImport(call, id);
-  for (const { detail } of await findMisdated(call, scope)) warnings.push({ code: "payment_misdated", detail });
-  return { id, ...report, ...progress };
+  return { id, ...report, ...(await continueImport(call, id)) };
 }

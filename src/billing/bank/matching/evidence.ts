@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { batchByName, listOf } from "../../../platform/db/d1.ts";
-import { isNotByCard } from "../../cards/schema.ts";
+import { isByTransfer } from "../../cards/schema.ts";
 import { addDays } from "../../core/calendar.ts";
 import type { BillingDeps } from "../../deps.ts";
 import { type PaymentRow, payments } from "../../store/ledger-schema.ts";
@@ -73,7 +73,7 @@ export async function gatherEvidence({ db }: BillingDeps, scope: string, lines: 
       sql`select id, customer_id, amount, currency, received_on, slip_id, created_at, ${key},
           (select transfer_id from ${parts} where payment_id = ${payments.id}) as transfer_id,
           (select source from ${parts} cross join ${transfers} line on line.id = transfer_id where payment_id = ${payments.id}) as source
-        from ${payments} where reversed_at is null and ${isNotByCard} and id in (
+        from ${payments} where reversed_at is null and ${isByTransfer} and id in (
           select value from json_each(${JSON.stringify(found.owners.map(({ id }) => id))})
           union all select id from ${payments} where customer_id in ${ids}
             and received_on between ${addDays(days[0] ?? "", -NEAR_DAYS)} and ${addDays(days.at(-1) ?? "", DAYS_TO_TELL)})`,

@@ -1,7 +1,8 @@
 import { sql } from "drizzle-orm";
 import { failedOnlyIf, insertRows, jsonChunks, type Statement } from "../../../platform/db/d1.ts";
 import type { Books } from "../../core/books.ts";
-import { receive } from "../../core/money/payments.ts";
+import { earliest } from "../../core/calendar.ts";
+import { receive, redate } from "../../core/money/payments.ts";
 import { approve, approveAsPaid } from "../../core/money/slips.ts";
 import { type PartRow, parts, type TransferRow, transfers } from "../schema.ts";
 import type { Settlement } from "./decide.ts";
@@ -33,13 +34,13 @@ export function enter(books: Books, line: TransferRow, settlement: Settlement, a
     amount,
     basis,
     linked,
-    typed_on: null,
+    typed_on: linked ? redate(books, settlement.payment.id, line.received_on) : null,
   };
 }
 
 /** The first day of money that entering it can touch. */
 export const sinceOf = (line: TransferRow, settlement: Settlement) =>
-  settlement.kind === "link" ? settlement.payment.received_on : line.received_on;
+  settlement.kind === "link" ? earliest(settlement.payment.received_on, line.received_on) : line.received_on;
 
 /** Writes the lines' new states and parts. The whole batch fails if one of them has changed since it was read. */
 export function writeLines(lines: TransferRow[], added: PartRow[] = []): Statement[] {

@@ -128,7 +128,11 @@ export function postAllocation(books: Books, allocation: Allocation) {
 }
 
 /** From when the money was both free and owed, so that no day's balance is ever below zero. */
-function earliestDay({ shares }: Books, invoice: InvoiceRow, payment: PaymentRow): string {
+export function earliestDay(
+  { shares }: Books,
+  invoice: InvoiceRow,
+  payment: Pick<PaymentRow, "id" | "received_on">,
+): string {
   const related = shares.filter(({ invoice_id, payment_id }) => invoice_id === invoice.id || payment_id === payment.id);
   return latest(invoice.issued_on, payment.received_on, ...related.map(({ released_on }) => released_on));
 }

@@ -4,20 +4,10 @@ import { formatMoney, MAX_AMOUNT } from "../../../sdk/contract/money.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import type { WaitingLine } from "../../store/schema.ts";
 import { share, sum, sumOf } from "../arithmetic.ts";
-import {
-  byId,
-  type Command,
-  emit,
-  fixCurrency,
-  freeCurrency,
-  invalidField,
-  putOnNextInvoice,
-  today,
-} from "../books.ts";
-import { daysBetween } from "../calendar.ts";
+import { byId, type Command, emit, fixCurrency, freeCurrency, invalidField, putOnNextInvoice } from "../books.ts";
 import { asTaxedFor, netTotal, type PricedLine, withTax } from "../pricing/tax.ts";
 import { owedFrom } from "./allocation.ts";
-import { issueInvoice, MAX_DAYS_TO_PAY } from "./documents.ts";
+import { checkDueDate, issueInvoice } from "./documents.ts";
 
 // What a person charges for, outside the price list: on an invoice of its own, or on the subscription's next.
 
@@ -50,9 +40,7 @@ export const issueOneOff = ({ lines, currency, due_on, blocks }: NewInvoice): Co
   apply(books) {
     const priced = lines.map(lineOf);
     checkTotal(priced, "lines", fixCurrency(books, currency));
-    if (due_on && (due_on < today(books) || daysBetween(today(books), due_on) > MAX_DAYS_TO_PAY)) {
-      throw invalidField("due_on", `Must be from today, ${today(books)}, to ${MAX_DAYS_TO_PAY} days later`);
-    }
+    checkDueDate(books, due_on);
     return issueInvoice(books, {
       kind: "one_off",
       blocks,

@@ -1,11 +1,25 @@
+import { type InvoiceKind, isSale } from "../../../sdk/contract/books/invoices.ts";
+import type { MovementKind } from "../../../sdk/contract/books/ledger.ts";
+import { OWN_PREFIXES } from "../../settings.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import { percentOf, share, sum, sumOf } from "../arithmetic.ts";
-import { type Books, emit, fixCurrency, latestSubscription, newRow, scopeOf, today } from "../books.ts";
-import { addDays } from "../calendar.ts";
+import { type Books, emit, fixCurrency, invalidField, latestSubscription, newRow, scopeOf, today } from "../books.ts";
+import { addDays, daysBetween } from "../calendar.ts";
 import { lateTermsOf, termsNow } from "../in-force.ts";
 import { aboutInvoice, charged, post, rebalance, shortfalls, taxOf } from "./ledger.ts";
 
 export const MAX_DAYS_TO_PAY = 366;
+
+export function checkDueDate(books: Books, dueOn?: string) {
+  if (!dueOn || (dueOn >= today(books) && daysBetween(today(books), dueOn) <= MAX_DAYS_TO_PAY)) return;
+  throw invalidField("due_on", `Must be from today, ${today(books)}, to ${MAX_DAYS_TO_PAY} days later`);
+}
+
+/** The series and the movement of each debt that is no sale. */
+const APART: Partial<Record<InvoiceKind, { prefix: string; movement: MovementKind }>> = {
+  opening: { prefix: OWN_PREFIXES.opening, movement: "opening_debt" },
+  excess_refund: { prefix: OWN_PREFIXES.excess_refund, movement: "excess_refund" },
+};
 
 export type Particulars = Pick<InvoiceRow, "kind" | "lines"> & Partial<InvoiceRow>;
 
@@ -14,25 +28,27 @@ export function issueInvoice(books: Books, particulars: Particulars): InvoiceRow
   const terms = termsNow(books);
   const issued_on = today(books);
   const total = sum(particulars.lines);
+  const { prefix, movement } = APART[particulars.kind] ?? { prefix: terms.invoice_prefix, movement: "invoice" };
+  const isUsual = isSale(particulars) && particulars.kind !== "fine";
   // A shortfall rolls on to the next invoice, which may be a small one, so the tolerance goes by the plan's price too.
   const price = latestSubscription(books)?.rate?.amount ?? 0;
   const invoice: InvoiceRow = {
     ...newRow(books, "inv"),
     scope: scopeOf(books),
-    prefix: terms.invoice_prefix,
+    prefix,
     number: null,
     test: books.app.sandbox,
     external_ref,
     subscription_id: null,
     blocks: true,
-    tax_note: tax_exempt && particulars.kind !== "fine" ? (tax_exempt_reason ?? "Exempt from tax") : null,
+    tax_note: tax_exempt && isUsual ? (tax_exempt_reason ?? "Exempt from tax") : null,
     fine_for: null,
     recharge_for: null,
     replaces: null,
     currency: fixCurrency(books),
     total,
     arrears: 0,
-    brought_forward: particulars.kind === "fine" ? 0 : sumOf(shortfalls(books), ({ balance }) => balance),
+    brought_forward: isUsual ? sumOf(shortfalls(books), ({ balance }) => balance) : 0,
     period_id: null,
     period_start: null,
     period_end: null,
@@ -54,12 +70,12 @@ export function issueInvoice(books: Books, particulars: Particulars): InvoiceRow
     fine: null,
     reminded_at: as_of,
     hold: null,
-    card_since: null,
+    card_since: books.chargesCard && isUsual && total > 0 ? issued_on : null,
     ...particulars,
   };
   rebalance(invoice);
   books.invoices.push(invoice);
-  post(books, { kind: "invoice", invoice_id: invoice.id, amount: total, tax: taxOf(invoice) });
+  post(books, { kind: movement, invoice_id: invoice.id, amount: total, tax: taxOf(invoice) });
   emit(books, "invoice.created", aboutInvoice(invoice));
   return invoice;
 }
@@ -70,7 +86,10 @@ function issueCreditNote(books: Books, invoice: InvoiceRow, amount: number, reas
   const taxUpTo = (credited: number) => share(taxOf(invoice), credited, invoice.total);
   const tax = taxUpTo(invoice.credited + amount) - taxUpTo(invoice.credited);
   const row = newRow(books, "cn");
-  const series = { scope: scopeOf(books), prefix: termsNow(books).credit_note_prefix, number: null };
+  // An opening debt was never income here, so taking it back takes none away.
+  const isOpening = invoice.kind === "opening";
+  const prefix = isOpening ? OWN_PREFIXES.opening_note : termsNow(books).credit_note_prefix;
+  const series = { scope: scopeOf(books), prefix, number: null };
   books.creditNotes.push({
     ...row,
     ...series,
@@ -81,7 +100,14 @@ function issueCreditNote(books: Books, invoice: InvoiceRow, amount: number, reas
     reason,
     issued_on: today(books),
   });
-  post(books, { kind: voids ? "void" : "credit_note", invoice_id: invoice.id, credit_note_id: row.id, amount, tax });
+  const ofSale = voids ? "void" : "credit_note";
+  post(books, {
+    kind: isOpening ? "opening_debt_cancelled" : ofSale,
+    invoice_id: invoice.id,
+    credit_note_id: row.id,
+    amount,
+    tax,
+  });
 }
 
 export function credit(books: Books, invoice: InvoiceRow, amount: number, reason: string) {

@@ -1,6 +1,6 @@
-import type { InvoiceRow, NewMovement } from "../../store/ledger-schema.ts";
+import type { InvoiceRow, NewMovement, PaymentRow } from "../../store/ledger-schema.ts";
 import { share, sum } from "../arithmetic.ts";
-import { type Account, type Books, fixCurrency, today } from "../books.ts";
+import { type Account, type Books, fixCurrency, newRow, today } from "../books.ts";
 
 type Entry = Pick<NewMovement, "kind" | "amount"> & Partial<NewMovement>;
 export type Numbered = Pick<InvoiceRow, "prefix" | "number">;
@@ -13,6 +13,28 @@ export function post(books: Books, entry: Entry) {
   const { app_id, id: customer_id, as_of: created_at } = books.customer;
   const dated = entry.dated ?? today(books);
   books.movements.push({ app_id, customer_id, created_at, currency: fixCurrency(books), ...entry, dated });
+}
+
+type Credit = Pick<PaymentRow, "kind" | "amount" | "reference" | "received_on"> & Partial<PaymentRow>;
+
+/** All credit is a row among the payments, which is spent when the account settles. The caller posts its movement. */
+export function addCredit(books: Books, credit: Credit): PaymentRow {
+  const payment: PaymentRow = {
+    ...newRow(books, "pay"),
+    external_ref: books.customer.external_ref,
+    currency: fixCurrency(books),
+    reference_key: null,
+    reversed_at: null,
+    reversal_reason: null,
+    invoice_id: null,
+    slip_id: null,
+    duplicate_of: null,
+    unspent: credit.amount,
+    refunded: 0,
+    ...credit,
+  };
+  books.payments.push(payment);
+  return payment;
 }
 
 export const taxOf = ({ lines }: Pick<InvoiceRow, "lines">) => sum(lines.filter(({ kind }) => kind === "tax"));

@@ -1,12 +1,13 @@
 import { Problem } from "../../../platform/http/problem.ts";
 import type { Transfer } from "../../../sdk/contract/books/payments.ts";
 import type { PaymentRow } from "../../store/ledger-schema.ts";
-import { type Books, byId, type Command, emit, fixCurrency, freeCurrency, newRow, today } from "../books.ts";
+import { type Books, byId, type Command, emit, fixCurrency, freeCurrency, today } from "../books.ts";
 import { withdrawResumption } from "../periods/changes.ts";
+import { earliestDay } from "./allocation.ts";
 import { reconcile } from "./fines.ts";
-import { post } from "./ledger.ts";
-import { checkBankDay, onRecord } from "./references.ts";
-import { drawRefund } from "./refunds.ts";
+import { addCredit, post } from "./ledger.ts";
+import { checkBankDay, isBankDay, onRecord } from "./references.ts";
+import { drawRefund, oweExcess } from "./refunds.ts";
 
 const aboutPayment = ({ id, amount, currency }: PaymentRow) => ({ payment_id: id, amount, currency });
 
@@ -22,21 +23,9 @@ export function receive(books: Books, transfer: Transfer, slip_id: string | null
   const { amount, received_on = today(books), invoice_id = null } = transfer;
   checkBankDay(books, "received_on", received_on);
   if (invoice_id !== null) checkPayable(books, invoice_id);
-  const payment: PaymentRow = {
-    ...newRow(books, "pay"),
-    ...onRecord(books, transfer.reference),
-    kind: "received",
-    external_ref: books.customer.external_ref,
-    amount,
-    currency: fixCurrency(books, transfer.currency),
-    received_on,
-    invoice_id,
-    slip_id,
-    duplicate_of: null,
-    unspent: amount,
-    refunded: 0,
-  };
-  books.payments.push(payment);
+  const reference = onRecord(books, transfer.reference);
+  fixCurrency(books, transfer.currency);
+  const payment = addCredit(books, { kind: "received", ...reference, amount, received_on, invoice_id, slip_id });
   post(books, { kind: "payment", payment_id: payment.id, amount, dated: received_on });
   emit(books, "customer.payment_received", aboutPayment(payment));
   return payment;
@@ -66,22 +55,57 @@ const onPayment = (
   },
 });
 
-export const reverse = (id: string, reason: string) =>
+/** `evenIfRefunded` is for money that a bank or a card provider has taken back already, whatever the books say. */
+export const reverse = (id: string, reason: string, { evenIfRefunded = false } = {}) =>
   onPayment("payment.reversed", id, reason, (payment, books) => {
-    const { amount, refunded } = payment;
+    const { kind, amount, refunded } = payment;
+    if (kind === "excess_refund") {
+      throw new Problem(409, "payment_refunded", "This covers an excess refund. Reverse the refund instead.");
+    }
     Object.assign(payment, { reversed_at: books.customer.as_of, reversal_reason: reason, reference_key: null });
     Object.assign(payment, { unspent: payment.unspent + refunded - amount, refunded: 0 });
-    if (drawRefund(books, refunded, (other) => other.amount - other.refunded) > 0) {
+    const excess = drawRefund(books, refunded, (other) => other.amount - other.refunded);
+    if (excess > 0 && !evenIfRefunded) {
       const detail =
         "More was refunded than the other payments come to. Record the right payment, or reverse the refund, first.";
       throw new Problem(409, "payment_refunded", detail);
     }
-    emit(books, "customer.payment_reversed", aboutPayment(payment));
+    oweExcess(books, excess);
+    if (kind === "opening") emit(books, "customer.updated", { customer_id: books.customer.id });
+    else emit(books, "customer.payment_reversed", aboutPayment(payment));
     reconcile(books);
-    post(books, { kind: "reversal", payment_id: id, amount });
+    post(books, { kind: kind === "opening" ? "opening_credit_reversal" : "reversal", payment_id: id, amount });
     withdrawResumption(books);
     freeCurrency(books);
   });
+
+/**
+ * Gives a payment the day that the bank says, and its fines follow when the account settles. It gives the day that the
+ * payment had, or null where it stays as it is.
+ */
+export function redate(books: Books, id: string, day: string): string | null {
+  const payment = byId(books.payments, id, "payment");
+  const { amount, received_on: before } = payment;
+  if (day === before || payment.reversed_at !== null || !isBankDay(books, day)) return null;
+  post(books, { kind: "payment_moved", payment_id: id, amount, dated: before });
+  post(books, { kind: "payment", payment_id: id, amount, dated: day });
+  // What it has paid moves with it, so that no day has the money spent before it came.
+  const moves = books.shares
+    .filter((share) => share.payment_id === id && share.amount > 0)
+    .map((share) => {
+      const invoice = byId(books.invoices, share.invoice_id, "invoice");
+      const spentOn = (received_on: string) => earliestDay(books, invoice, { id, received_on });
+      return { share, from: spentOn(before), to: spentOn(day) };
+    });
+  for (const { share, from, to } of moves.filter(({ from, to }) => from !== to)) {
+    const part = { payment_id: id, invoice_id: share.invoice_id, amount: share.amount };
+    post(books, { kind: "release", ...part, dated: from });
+    post(books, { kind: "allocation", ...part, dated: to });
+    share.released_on = from;
+  }
+  payment.received_on = day;
+  return before;
+}
 
 /** A person has seen that a payment with a `duplicate_of` is a transfer of its own. */
 export const keep = (id: string, reason: string) => onPayment("payment.kept", id, reason, () => {});

@@ -19,9 +19,14 @@ export function onRecord(books: Books, reference: string) {
   return { reference, reference_key: `${scopeOf(books)} ${folded}`, reversed_at: null, reversal_reason: null };
 }
 
+const firstBankDay = ({ customer, rules }: Books) =>
+  addDays(dateAt(customer.created_at, rules.TIME_ZONE), -MAX_DAYS_BEFORE_CUSTOMER);
+
+export const isBankDay = (books: Books, day: string) => day >= firstBankDay(books) && day <= today(books);
+
 export function checkBankDay(books: Books, field: string, day: string) {
   if (day > today(books)) throw invalidField(field, `Cannot be after today, ${today(books)}`);
-  const first = addDays(dateAt(books.customer.created_at, books.rules.TIME_ZONE), -MAX_DAYS_BEFORE_CUSTOMER);
+  const first = firstBankDay(books);
   if (day >= first) return;
   throw invalidField(
     field,

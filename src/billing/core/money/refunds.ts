@@ -5,7 +5,8 @@ import type { PaymentRow, RefundRow } from "../../store/ledger-schema.ts";
 import { sumOf } from "../arithmetic.ts";
 import { type Books, byId, type Command, emit, fixCurrency, newRow, today } from "../books.ts";
 import { byDate } from "../calendar.ts";
-import { charged, post } from "./ledger.ts";
+import { issueInvoice } from "./documents.ts";
+import { addCredit, charged, post } from "./ledger.ts";
 import { checkBankDay, onRecord } from "./references.ts";
 
 const aboutRefund = ({ id, amount, currency }: RefundRow) => ({ refund_id: id, amount, currency });
@@ -28,6 +29,21 @@ export function drawRefund(books: Books, amount: number, most: (payment: Payment
   return left;
 }
 
+/** Where more has gone back to a customer than they ever paid, they owe it. That debt funds the refunds. */
+export function oweExcess(books: Books, amount: number) {
+  if (amount === 0) return;
+  const description = "Returned to you beyond what you had paid";
+  issueInvoice(books, { kind: "excess_refund", blocks: false, lines: [{ kind: "charge", description, amount }] });
+  const refunded = { unspent: 0, refunded: amount };
+  addCredit(books, {
+    kind: "excess_refund",
+    amount,
+    reference: "Excess refund",
+    received_on: today(books),
+    ...refunded,
+  });
+}
+
 /** With every correction counted, since a credit note is often entered after its refund was sent. */
 function creditOn({ payments, invoices }: Books, day: string): number {
   const received = payments.filter(({ received_on, reversed_at }) => received_on <= day && reversed_at === null);
@@ -44,15 +60,15 @@ export const refund = (details: RefundDetails, { evenIfSpent = false } = {}): Co
     const { amount, reason, sent_on = today(books) } = details;
     checkBankDay(books, "sent_on", sent_on);
     const currency = fixCurrency(books);
-    const held = sumOf(latestFirst(books), (payment) => payment.amount - payment.refunded);
-    const credit = evenIfSpent ? held : creditOn(books, sent_on);
-    if (credit < amount) {
+    const credit = creditOn(books, sent_on);
+    if (credit < amount && !evenIfSpent) {
       const detail = `A refund comes out of credit, and on ${sent_on} this customer had ${formatMoney(credit, currency)}. A credit note frees what was paid on an invoice.`;
       throw new Problem(409, "insufficient_credit", detail, { credit });
     }
     // Where it is recorded late, that credit may have paid an invoice since, which is then owed again.
     const spent = drawRefund(books, amount, (payment) => (payment.received_on <= sent_on ? payment.unspent : 0));
-    drawRefund(books, spent, (payment) => (payment.received_on <= sent_on ? payment.amount - payment.refunded : 0));
+    const held = (payment: PaymentRow) => (payment.received_on <= sent_on ? payment.amount - payment.refunded : 0);
+    oweExcess(books, drawRefund(books, spent, held));
     const { external_ref } = books.customer;
     const row = {
       ...newRow(books, "ref"),

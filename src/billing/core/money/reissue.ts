@@ -6,6 +6,7 @@ import { asPriced, asTaxedFor, withTax } from "../pricing/tax.ts";
 import { correction, voidWithFines } from "./corrections.ts";
 import { credit, issueInvoice, makeVoid } from "./documents.ts";
 import { finesOf, isCancelled, latestIssue, printedNumber, rateLeft } from "./ledger.ts";
+import { refuseSecondOpening } from "./opening.ts";
 
 const refusal = (detail: string) => new Problem(409, "cannot_reissue", detail);
 
@@ -59,15 +60,26 @@ export const reissue = (id: string, reason: string) =>
     if (startsAfresh) {
       checkDaysAreFree(books, old);
       if (old.status !== "void") voidWithFines(books, old, reason);
+      if (old.kind === "opening") refuseSecondOpening(books);
     } else {
       makeVoid(books, old, reason);
     }
 
-    const { subscription_id, kind, blocks, period_id, period_start, period_end, rate, given_back, owed_from } = old;
+    // Voiding an excess refund gave it up as a loss of income, which a plain charge takes back.
+    const kind = old.kind === "excess_refund" ? "one_off" : old.kind;
+    const { subscription_id, blocks, period_id, period_start, period_end, rate, given_back, owed_from } = old;
     const { due_on, terms, tolerance, fine, reminded_at, hold } = old;
     const charge = { subscription_id, kind, blocks, period_id, period_start, period_end, rate, given_back, owed_from };
     const lateness = startsAfresh ? {} : { due_on, terms, tolerance, fine, reminded_at, hold };
-    const invoice = issueInvoice(books, { ...charge, ...taxedAgain(books, old), ...lateness, replaces: id });
+    // A card that has been tried for this charge is not tried again.
+    const card_since = startsAfresh ? null : old.card_since;
+    const invoice = issueInvoice(books, {
+      ...charge,
+      ...taxedAgain(books, old),
+      ...lateness,
+      card_since,
+      replaces: id,
+    });
     if (old.credited > 0) {
       const amount = share(old.credited, invoice.total, old.total);
       credit(books, invoice, amount, `Credited on invoice ${printedNumber(old)}, which this replaces.`);

@@ -1,5 +1,6 @@
 import { and, eq, gt, sql } from "drizzle-orm";
 import { parseCursor } from "../../../platform/db/paging.ts";
+import { isSale } from "../../../sdk/contract/books/invoices.ts";
 import { MOVEMENT_SIGNS } from "../../../sdk/contract/books/ledger.ts";
 import { type ExportName, ExportQuery } from "../../../sdk/contract/books/reports.ts";
 import type { Mode } from "../../../sdk/contract/common.ts";
@@ -45,7 +46,8 @@ const exportInvoices: Export = (call, query, url) => {
       rows.map(({ position, invoice }) => {
         const { status, total, credited } = invoice;
         const tax = taxOf(invoice);
-        return { ...invoice, position, net: total - tax, tax, voided: status === "void" ? total - credited : 0 };
+        const net = isSale(invoice) ? total - tax : 0;
+        return { ...invoice, position, net, tax, voided: status === "void" ? total - credited : 0 };
       }),
     );
   };
@@ -67,15 +69,17 @@ const exportInvoices: Export = (call, query, url) => {
 const exportCreditNotes: Export = (call, query, url) => {
   const read = async (after?: string) => {
     const { position, where, order } = byDay(creditNotes.issued_on, creditNotes.seq, query, after);
-    const { buyer, currency, external_ref } = invoices;
+    const { kind, buyer, currency, external_ref } = invoices;
     const rows = await call.db
-      .select({ note: creditNotes, position, invoice: printed(invoices), buyer, currency, external_ref })
+      .select({ note: creditNotes, position, invoice: printed(invoices), kind, buyer, currency, external_ref })
       .from(creditNotes)
       .crossJoin(invoices)
       .where(and(eq(invoices.id, creditNotes.invoice_id), filtered(call, creditNotes, query), where))
       .orderBy(...order)
       .limit(PAGE_ROWS);
-    return pageFrom(rows.map(({ note, ...row }) => ({ ...note, ...row, net: note.amount - note.tax })));
+    return pageFrom(
+      rows.map(({ note, kind, ...row }) => ({ ...note, ...row, net: kind === "opening" ? 0 : note.amount - note.tax })),
+    );
   };
   return csv(call, { url, name: "credit-notes", mode: query.mode }, read, {
     number: (note) => asText(printedNumber(note)),
@@ -121,6 +125,7 @@ const exportPayments: Export = (call, query, url) => {
     ...OWNER,
     ...plain("slip_id", "id", "reversed_on"),
     ...amounts("allocated", "refunded", "credit", "reversed"),
+    ...plain("kind"),
   });
 };
 
@@ -166,6 +171,9 @@ const exportMovements: Export = (call, query, url) => {
     tax: signed(({ tax }, { owed }) => tax * owed),
     ...OWNER,
     ...plain("invoice_id", "credit_note_id", "payment_id", "refund_id"),
+    opening: signed(({ kind, amount }, { owed, credit }) =>
+      OTHER_SIDE[kind] === "equity:opening-balances" ? amount * (owed - credit) : 0,
+    ),
   });
 };
 

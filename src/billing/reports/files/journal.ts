@@ -16,13 +16,20 @@ import { download, MAX_PAGES, PAGE_ROWS } from "./pages.ts";
 const KINDS = Object.keys(MOVEMENT_SIGNS) as MovementKind[];
 
 /** The other side of each movement that changes a customer's balance and is no sale. */
-export const OTHER_SIDE: Partial<Record<MovementKind, "assets:bank" | "expenses:bad-debts">> = {
+export const OTHER_SIDE: Partial<
+  Record<MovementKind, "assets:bank" | "expenses:bad-debts" | "equity:opening-balances">
+> = {
   payment: "assets:bank",
   reversal: "assets:bank",
   refund: "assets:bank",
   refund_reversal: "assets:bank",
   write_off: "expenses:bad-debts",
   write_back: "expenses:bad-debts",
+  payment_moved: "assets:bank",
+  opening_debt: "equity:opening-balances",
+  opening_debt_cancelled: "equity:opening-balances",
+  opening_credit: "equity:opening-balances",
+  opening_credit_reversal: "equity:opening-balances",
 };
 
 interface Transaction {
@@ -61,7 +68,7 @@ function write(transaction: Transaction): string {
 /** In hledger a semicolon starts a comment, whose tags can change a report, and a bar ends the payee. */
 const harmless = (text: string) => text.replaceAll(/[;|\s\p{Cc}]+/gu, " ");
 
-const inWords = (kind: MovementKind) => kind.replace("_", " ");
+const inWords = (kind: MovementKind) => kind.replaceAll("_", " ");
 
 /** The status mark and the code come first, so that a name which starts with `*` or `(` is taken for neither. */
 function ofEntry(entry: Entry): Transaction {
@@ -105,7 +112,7 @@ async function refuseIfTooLong(deps: DbDeps, scope: Scope, query: JournalQuery) 
   if ((row?.count ?? 0) > most) throw invalidField("detail", `A journal holds ${most} movements. Choose fewer days`);
 }
 
-/** The books as a double-entry journal in hledger's format. It has no opening balances, so ranges can be joined. */
+/** The books as a double-entry journal in hledger's format. It carries nothing forward, so ranges can be joined. */
 export async function journal(call: BillingCall, query: JournalQuery): Promise<Response> {
   const scope = await scopeOf(call, query);
   await catchUp(call);

@@ -1,3 +1,4 @@
+import { INVOICE_NAMES } from "../books/invoices.ts";
 import { formatMoney } from "../money.ts";
 import type { PositionFacts, PositionNotice } from "./position.ts";
 
@@ -107,7 +108,8 @@ function whatFor(position: PositionFacts): string {
   const parts = named.map(({ kind, printed_number, balance, due_on }) => {
     const amount = invoices.length > 1 ? `${money(position, balance)} ` : "";
     if (kind === "fine") return `${amount}for late fine #${printed_number}`;
-    return `${amount}for invoice #${printed_number} (${due_on < today ? "was due" : "due"} ${day(due_on)})`;
+    const name = INVOICE_NAMES[kind].toLowerCase();
+    return `${amount}for ${name} #${printed_number} (${due_on < today ? "was due" : "due"} ${day(due_on)})`;
   });
   const rest = named.reduce((left, { balance }) => left - balance, owed);
   return `It is ${list.format(rest > 0 ? [...parts, `${money(position, rest)} for others`] : parts)}.`;

@@ -35,6 +35,26 @@ export const NewInvoice = z.strictObject({
 });
 export type NewInvoice = z.infer<typeof NewInvoice>;
 
+export const NewOpeningBalance = z.strictObject({
+  amount: Money.min(-MAX_AMOUNT)
+    .max(MAX_AMOUNT)
+    .refine((amount) => amount !== 0, "Must not be 0")
+    .meta({ description: "What the customer owed, tax included. Below 0 it is their credit, which takes an admin." }),
+  currency,
+  due_on: NewInvoice.shape.due_on,
+});
+export type NewOpeningBalance = z.infer<typeof NewOpeningBalance>;
+
+export const OpeningBalance = z
+  .object({
+    amount: Money,
+    currency: z.string(),
+    invoice_id: z.string().nullable().meta({ description: "Of a debt, to collect or correct as any invoice." }),
+    payment_id: z.string().nullable().meta({ description: "Of credit, to reverse as any payment." }),
+  })
+  .meta({ id: "OpeningBalance" });
+export type OpeningBalance = z.infer<typeof OpeningBalance>;
+
 export const NewCharge = NewLine.extend({ currency });
 export type NewCharge = z.infer<typeof NewCharge>;
 

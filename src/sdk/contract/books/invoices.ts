@@ -3,7 +3,26 @@ import { Reason } from "../accounts/customers.ts";
 import { CalendarDate, Mode, PageQuery, Timestamp } from "../common.ts";
 import { Amount, Money } from "../money.ts";
 
-export const InvoiceKind = z.enum(["subscription", "one_off", "fine"]);
+export const InvoiceKind = z.enum(["subscription", "one_off", "fine", "opening", "excess_refund"]);
+export type InvoiceKind = z.infer<typeof InvoiceKind>;
+
+export const INVOICE_NAMES: Record<InvoiceKind, string> = {
+  subscription: "Invoice",
+  one_off: "Invoice",
+  fine: "Late fine",
+  opening: "Opening balance",
+  excess_refund: "Excess refund",
+};
+
+/** The other kinds state a debt, and are neither income nor a tax document. */
+export const isSale = ({ kind }: { kind: InvoiceKind }) => kind !== "opening" && kind !== "excess_refund";
+
+/** Only a seller who is registered for the tax may issue a tax invoice. */
+export function invoiceHeading(invoice: Pick<Invoice, "kind" | "seller">): string {
+  if (!isSale(invoice)) return INVOICE_NAMES[invoice.kind];
+  return invoice.seller.tax_number ? "Tax invoice" : "Invoice";
+}
+
 export const InvoiceStatus = z.enum(["open", "paid", "credited", "void", "uncollectible"]);
 
 export const Party = z

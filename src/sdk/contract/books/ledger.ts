@@ -19,6 +19,12 @@ export const MOVEMENT_SIGNS = {
   release: { owed: 1, credit: 1 },
   refund: { owed: 0, credit: -1 },
   refund_reversal: { owed: 0, credit: 1 },
+  excess_refund: { owed: 1, credit: 1 },
+  payment_moved: { owed: 0, credit: -1 },
+  opening_debt: { owed: 1, credit: 0 },
+  opening_debt_cancelled: { owed: -1, credit: 0 },
+  opening_credit: { owed: 0, credit: 1 },
+  opening_credit_reversal: { owed: 0, credit: -1 },
 } as const;
 export type MovementKind = keyof typeof MOVEMENT_SIGNS;
 

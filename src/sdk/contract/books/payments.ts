@@ -29,6 +29,10 @@ export const NewPayment = Transfer.extend({ customer_id: z.string().max(100) });
 export const Payment = z
   .object({
     id: z.string(),
+    kind: z.enum(["received", "opening", "excess_refund"]).meta({
+      description:
+        "Only `received` is money that came in. `opening` is credit that was brought over, and `excess_refund`, which no list shows, covers a refund that went beyond the payments.",
+    }),
     app_id: z.string(),
     customer_id: z.string(),
     external_ref: z.string(),
@@ -66,7 +70,13 @@ export type RefundDetails = z.infer<typeof RefundDetails>;
 
 export const NewRefund = RefundDetails.extend({ customer_id: z.string().max(100) });
 
-export const Refund = Payment.omit({ received_on: true, invoice_id: true, slip_id: true, duplicate_of: true })
+export const Refund = Payment.omit({
+  kind: true,
+  received_on: true,
+  invoice_id: true,
+  slip_id: true,
+  duplicate_of: true,
+})
   .extend({ reason: z.string(), sent_on: CalendarDate })
   .meta({ id: "Refund" });
 export type Refund = z.infer<typeof Refund>;

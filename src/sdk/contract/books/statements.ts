@@ -13,6 +13,7 @@ export const WAIT_REASONS = {
   before_customer: "It is older than the customer.",
   ahead_of_clock: "Its day has not come yet for the customer.",
   batch: "It is the sum of several transfers.",
+  unsigned: "The file does not say whether it is money in or money out.",
   reversal: "It undoes an earlier line.",
   reversed: "The bank has taken it back since.",
   reread: "This file was imported before, and its dates or amounts were read differently then.",
@@ -120,7 +121,7 @@ export const StatementReport = z
     skipped: z.array(z.object({ reason: z.string(), count: z.int(), first_rows: z.array(z.int()) })),
     warnings: z.array(
       z.object({
-        code: z.enum(["balances_differ", "days_missing", "currency_assumed", "payment_misdated"]),
+        code: z.enum(["balances_differ", "days_missing", "currency_assumed"]),
         detail: z.string(),
       }),
     ),

@@ -1,0 +1,47 @@
+import { Problem } from "../../../platform/http/problem.ts";
+import type { NewOpeningBalance, OpeningBalance } from "../../../sdk/contract/books/charges.ts";
+import { type Books, type Command, emit, fixCurrency, invalidField, today } from "../books.ts";
+import { owedFrom } from "./allocation.ts";
+import { checkDueDate, issueInvoice } from "./documents.ts";
+import { addCredit, post } from "./ledger.ts";
+
+// What a customer owed, or had in credit, before these books began. The sale, its tax and the cash are in the old books.
+
+export function refuseSecondOpening({ invoices, payments }: Books) {
+  const stands =
+    invoices.some(({ kind, status }) => kind === "opening" && status !== "void") ||
+    payments.some(({ kind, reversed_at }) => kind === "opening" && reversed_at === null);
+  if (!stands) return;
+  const detail = "This customer has an opening balance already. To correct it, void or reverse that one first.";
+  throw new Problem(409, "opening_balance_exists", detail);
+}
+
+function bringDebt(books: Books, amount: number, due_on?: string) {
+  checkDueDate(books, due_on);
+  return issueInvoice(books, {
+    kind: "opening",
+    blocks: false,
+    lines: [{ kind: "charge", description: "Unpaid on earlier invoices", amount, tax_percent: 0 }],
+    owed_from: owedFrom(books),
+    ...(due_on && { due_on }),
+  });
+}
+
+function bringCredit(books: Books, amount: number) {
+  const credit = addCredit(books, { kind: "opening", amount, reference: "Opening credit", received_on: today(books) });
+  post(books, { kind: "opening_credit", payment_id: credit.id, amount });
+  emit(books, "customer.updated", { customer_id: books.customer.id });
+  return credit;
+}
+
+/** It needs the account's whole history. */
+export const bringOver = ({ amount, due_on, ...given }: NewOpeningBalance): Command<OpeningBalance> => ({
+  action: "customer.balance_brought_over",
+  apply(books) {
+    const currency = fixCurrency(books, given.currency);
+    refuseSecondOpening(books);
+    if (amount > 0) return { amount, currency, invoice_id: bringDebt(books, amount, due_on).id, payment_id: null };
+    if (due_on) throw invalidField("due_on", "Must be left out, since credit does not fall due");
+    return { amount, currency, invoice_id: null, payment_id: bringCredit(books, -amount).id };
+  },
+});
