@@ -4,21 +4,19 @@ import { CARDS_HELD } from "../billing/store/floors.ts";
 import { checkpoints } from "../platform/db/schema.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Guard } from "../platform/http/route.ts";
-import type { Platform } from "../platform/platform.ts";
+import { timestamp } from "../platform/time.ts";
 import { mapInLanes } from "../sdk/in-lanes.ts";
 import { getCopy, listCopies, type NightlyDeps, requestCopy } from "./nightly.ts";
 import { Nothing, stepsBehind } from "./routes.ts";
 
-type Call = Pick<NightlyDeps, "db" | "slipFiles" | "settings"> & Pick<Platform, "log"> & { actor?: string };
-
 /** The steps that only billing has. */
-export function booksRoutes<Deps>(prefix: string, guard: Guard<Deps, Call>) {
+export function booksRoutes<Deps>(prefix: string, guard: Guard<Deps, NightlyDeps & { actor?: string }>) {
   const step = stepsBehind(guard, prefix);
   return [
     step("nightly-copies", Nothing, async (call) => ({
       data: await mapInLanes(await listCopies(call), async (id) => {
         const { taken_at, rows } = await getCopy(call, id);
-        return { id, taken_at: new Date(taken_at).toISOString(), rows };
+        return { id, taken_at: timestamp(taken_at), rows };
       }),
     })),
     step("nightly-copy", z.object({ id: z.string().max(100) }), async (call, { id }) => {

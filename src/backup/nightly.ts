@@ -1,11 +1,14 @@
 import * as z from "zod";
+import { dateAt } from "../billing/core/calendar.ts";
+import type { SlipFiles } from "../billing/deps.ts";
 import { readCheckpoint, setCheckpoint } from "../platform/db/checkpoints.ts";
+import type { DbDeps } from "../platform/db/d1.ts";
 import { found, Problem } from "../platform/http/problem.ts";
 import { checkpointAge, type Probe } from "../platform/monitoring/health.ts";
 import type { Platform } from "../platform/platform.ts";
 import { DAY, HOUR, SECOND, timestamp } from "../platform/time.ts";
 import { BOOKS, NIGHTLY_FOLDER, type NightlyCopy, nightlyPageKey, type Rows } from "../sdk/contract/backup.ts";
-import { dropSnapshot, readSnapshot, standingSnapshot, takeSnapshots } from "./snapshot.ts";
+import { currentSnapshot, dropSnapshot, readSnapshot, takeSnapshots } from "./snapshot.ts";
 import { onD1 } from "./sql.ts";
 
 export const NightlySettings = z.object({
@@ -18,9 +21,8 @@ export const NightlySettings = z.object({
     .default(30),
 });
 
-export interface NightlyDeps extends Platform {
+export interface NightlyDeps extends DbDeps, SlipFiles, Pick<Platform, "log"> {
   settings: z.output<typeof NightlySettings> & { TIME_ZONE: string };
-  slipFiles: R2Bucket;
 }
 
 /** Midnight's renewals are over by then. */
@@ -41,11 +43,7 @@ interface Progress extends NightlyCopy {
   after: number | null;
 }
 
-const nightOf = ({ settings }: NightlyDeps, ms: number) =>
-  Temporal.Instant.fromEpochMilliseconds(ms - STARTS_AT_MS)
-    .toZonedDateTimeISO(settings.TIME_ZONE)
-    .toPlainDate()
-    .toString();
+const nightOf = ({ settings }: NightlyDeps, ms: number) => dateAt(ms - STARTS_AT_MS, settings.TIME_ZONE);
 
 /** Such as 2027-01-31T220000Z, which sorts by time and can be typed. */
 const idAt = (ms: number) => timestamp(ms).replaceAll(/:|\.\d+/g, "");
@@ -54,14 +52,14 @@ const gzip = (text: string) =>
   new Response(new Blob([text]).stream().pipeThrough(new CompressionStream("gzip"))).arrayBuffer();
 
 /** The ids of the finished copies, oldest first. */
-export const listCopies = async ({ slipFiles }: Pick<NightlyDeps, "slipFiles">) =>
+export const listCopies = async ({ slipFiles }: SlipFiles) =>
   (await slipFiles.list({ prefix: INDEX })).objects.map(({ key }) => key.slice(INDEX.length));
 
-export const getCopy = async ({ slipFiles }: Pick<NightlyDeps, "slipFiles">, id: string) =>
+export const getCopy = async ({ slipFiles }: SlipFiles, id: string) =>
   found(await slipFiles.get(INDEX + id), "nightly_copy").json<NightlyCopy>();
 
 /** Has the next cron run make a copy, whether or not tonight's is made. It leaves the age that health sees. */
-export const requestCopy = ({ db }: Pick<NightlyDeps, "db">) =>
+export const requestCopy = ({ db }: DbDeps) =>
   db.$client.prepare("update marks set value = 'requested' where name = ?").bind(NIGHTLY_CHECKPOINT).run();
 
 /** Deletes the copies past BACKUP_DAYS, and the pages of any that was never finished. */
@@ -88,9 +86,9 @@ const readProgress = async ({ slipFiles }: NightlyDeps) =>
 /** The copy that is under way, or a new one. Null while somebody else's backup has the snapshot. */
 async function findWork(deps: NightlyDeps): Promise<Progress | null> {
   const sql = onD1(deps.db.$client);
-  const [standing, last] = [await standingSnapshot(sql), await readProgress(deps)];
-  if (standing && standing.id !== last?.id) return null;
-  if (standing && last && "table" in last) return last;
+  const [current, last] = [await currentSnapshot(sql), await readProgress(deps)];
+  if (current && current.id !== last?.id) return null;
+  if (current && last && "table" in last) return last;
   const taken_at = deps.now();
   const id = idAt(taken_at);
   // First, so that a snapshot which is cut short is known for ours.

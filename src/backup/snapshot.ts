@@ -41,14 +41,14 @@ const asItWas =
       union all select _row, ${what} from ${shadowOf(table)} where _row > ?1 and _existed`;
 
 /** The snapshot that stands on a database, if any. */
-export async function standingSnapshot(sql: Sql) {
+export async function currentSnapshot(sql: Sql) {
   if ((await tablesLike(sql, "name = '_snapshot'")).length === 0) return undefined;
   return (await select<{ id: string; read_at: number }>(sql, "select id, read_at from _snapshot"))[0];
 }
 
 /** Removes all that a snapshot added. Given an id, it leaves any other snapshot standing. */
 export async function dropSnapshot(sql: Sql, id?: string) {
-  if (id && (await standingSnapshot(sql))?.id !== id) return;
+  if (id && (await currentSnapshot(sql))?.id !== id) return;
   const objects = await select<{ type: string; name: string }>(
     sql,
     "select type, name from sqlite_master where name glob '_snapshot*' order by type desc",
@@ -58,7 +58,7 @@ export async function dropSnapshot(sql: Sql, id?: string) {
 
 /** Gives whether there was one. */
 export async function dropIfAbandoned(sql: Sql, now: number) {
-  const snapshot = await standingSnapshot(sql);
+  const snapshot = await currentSnapshot(sql);
   if (!snapshot || now - snapshot.read_at < ABANDONED_MS) return false;
   await dropSnapshot(sql, snapshot.id);
   return true;

@@ -20,7 +20,7 @@ export interface Finding {
 }
 
 /** A check's failure, where the check knows more of the cure than the error does. */
-class Fault extends Failure {
+class CheckFailure extends Failure {
   readonly remedy: string;
 
   constructor(detail: string, remedy: string) {
@@ -33,7 +33,7 @@ const FIREWALL =
   "The refusal came from something in front of the Worker. Let the caller through any firewall rule, Bot Fight Mode or Access.";
 
 function remedyFor(error: unknown, key: string): string {
-  if (error instanceof Fault) return error.remedy;
+  if (error instanceof CheckFailure) return error.remedy;
   const { status, code } =
     error instanceof Refusal || error instanceof DoorbellError ? error : { status: null, code: "" };
   const isForeign = !code || code === "unexpected_status";
@@ -66,7 +66,7 @@ async function checkPublicHealth({ need }: Connection) {
   const { status } = await api(need("billing_url")).get<HealthReport>("/health");
   const more = "Set DOORBELL_ADMIN_KEY to see each check";
   if (status === "ok") return `answers at ${need("billing_url")}, and is healthy. ${more}`;
-  throw new Fault(`Its health is ${status}.`, `${more}.`);
+  throw new CheckFailure(`Its health is ${status}.`, `${more}.`);
 }
 
 async function checkQueue({ need }: Connection, waitMs: number) {
@@ -74,7 +74,7 @@ async function checkQueue({ need }: Connection, waitMs: number) {
   await billing.post("/v1/health/canary");
   const consumed = async () => !(await billing.get<{ pending: boolean }>("/v1/health/canary")).pending;
   if (await poll(consumed, waitMs)) return "a canary went through the webhooks queue";
-  throw new Fault(
+  throw new CheckFailure(
     `A canary was still on the webhooks queue after ${waitMs / 1000} s.`,
     "The queue has no consumer, or is paused. Restore [[queues.consumers]] in wrangler.toml, and deploy again.",
   );
@@ -84,16 +84,22 @@ async function checkQueue({ need }: Connection, waitMs: number) {
 async function sendTestEvent(app: Client, endpoint: Endpoint, waitMs: number, cure: typeof cureOf) {
   const { id } = endpoint;
   if (endpoint.status === "disabled") {
-    throw new Fault(`The endpoint is disabled (${endpoint.disabled_reason}).`, `Call POST /v1/endpoints/${id}/enable.`);
+    throw new CheckFailure(
+      `The endpoint is disabled (${endpoint.disabled_reason}).`,
+      `Call POST /v1/endpoints/${id}/enable.`,
+    );
   }
   const { event_id } = await app.endpoints.test(id);
   const attempt = await firstAttempt(app, event_id, id, waitMs);
   if (!attempt) {
-    throw new Fault("No attempt at a test event has ended.", `Search billing's logs for ${event_id}, or raise --wait.`);
+    throw new CheckFailure(
+      "No attempt at a test event has ended.",
+      `Search billing's logs for ${event_id}, or raise --wait.`,
+    );
   }
   if (isAccepted(attempt)) return event_id;
   const answer = attempt.error ?? `${attempt.response_code} ${attempt.response_body?.slice(0, 300)}`;
-  throw new Fault(`${endpoint.url} did not accept the test event: ${answer}`, cure(attempt, id));
+  throw new CheckFailure(`${endpoint.url} did not accept the test event: ${answer}`, cure(attempt, id));
 }
 
 /** Of several endpoints, some may be other people's, so none gets an event unless it is named. */
@@ -121,14 +127,18 @@ async function checkEndpoints(connection: Connection, waitMs: number, named?: st
 async function checkEstateLoop(connection: Connection, app: Client, waitMs: number) {
   const url = receiverUrl(connection.need("estate_url"));
   const endpoint = await findEndpoint(app, url);
-  if (!endpoint) throw new Fault(`No endpoint of the app has the URL ${url}.`, "Create one with POST /v1/endpoints.");
+  if (!endpoint)
+    throw new CheckFailure(`No endpoint of the app has the URL ${url}.`, "Create one with POST /v1/endpoints.");
   const started = Date.now();
   const event_id = await sendTestEvent(app, endpoint, waitMs, estateCureOf);
   const stored = () => connection.ops().get<InboxEvent>(`/ops/inbox/billing/${event_id}`);
   if (await poll(async () => ["done", "ignored"].includes((await stored()).status), waitMs)) {
     return `a signed event reached the estate's inbox in ${Date.now() - started} ms`;
   }
-  throw new Fault("The estate stored the test event, but did not process it.", `Search its logs for ${event_id}.`);
+  throw new CheckFailure(
+    "The estate stored the test event, but did not process it.",
+    `Search its logs for ${event_id}.`,
+  );
 }
 
 /** A valid key of some other app passes every health check, while the gate finds no customer and so blocks nobody. */
@@ -143,7 +153,7 @@ async function checkLookup(connection: Connection, app: Client) {
     if (error.code !== "customer_not_found") throw error;
   });
   if (!billing === !ours) return `the estate sees the app's customers, in the mode ${mode}`;
-  throw new Fault(
+  throw new CheckFailure(
     `The estate and this command get different answers about one landlord. ${billing_error ?? ""}`.trim(),
     "Set the estate's BILLING_URL to the billing Worker, and its BILLING_API_KEY to a key of the estate's own app.",
   );

@@ -1,5 +1,5 @@
 import { and, eq, gt, lte, type SQL, sql } from "drizzle-orm";
-import { batch, insertRows, type Statement } from "../platform/db/d1.ts";
+import { batch, type DbDeps, insertRows, type Statement } from "../platform/db/d1.ts";
 import { Problem } from "../platform/http/problem.ts";
 import { type Incoming, jsonText } from "../platform/http/route.ts";
 import { sha256 } from "../platform/ids.ts";
@@ -43,10 +43,7 @@ const among = (rows: IdempotencyRecord[]): SQL =>
   sql`(scope, key) in (select value->>0, value->>1 from json_each(${JSON.stringify(rows.map((row) => [row.scope, row.key]))}))`;
 
 /** A key that is in use breaks the primary key, and so aborts the batch. One that has expired makes way. */
-export function idempotencyStatements(
-  { db, now }: Pick<Platform, "db" | "now">,
-  rows: IdempotencyRecord[],
-): Statement[] {
+export function idempotencyStatements({ db, now }: DbDeps, rows: IdempotencyRecord[]): Statement[] {
   if (rows.length === 0) return [];
   const expired = and(among(rows), lte(idempotencyKeys.expires_at, now()));
   return [db.delete(idempotencyKeys).where(expired), ...insertRows(idempotencyKeys, rows)];
@@ -164,7 +161,7 @@ export const forgetAnswersAbout = ({ db }: Pick<Platform, "db">, customerId: str
     .set({ answer: "", fingerprint: "", mentions: null })
     .where(sql`instr(mentions, ${customerId})`);
 
-export async function pruneIdempotencyKeys({ db, now }: Pick<Platform, "db" | "now">) {
+export async function pruneIdempotencyKeys({ db, now }: DbDeps) {
   const page = sql`select rowid from ${idempotencyKeys} where expires_at <= ${now()} limit ${PRUNE_PAGE}`;
   for (let pages = 0; pages < PRUNE_PAGES; pages++) {
     const { meta } = await db.delete(idempotencyKeys).where(sql`rowid in (${page})`);

@@ -2,7 +2,7 @@ import { and, eq, sql } from "drizzle-orm";
 import type * as z from "zod";
 import type { DbDeps } from "../platform/db/d1.ts";
 import { paging, toPage } from "../platform/db/paging.ts";
-import { found, Problem } from "../platform/http/problem.ts";
+import { found, invalidRequest, Problem } from "../platform/http/problem.ts";
 import { newId, newToken, sha256 } from "../platform/ids.ts";
 import { SECOND, timestamp } from "../platform/time.ts";
 import type { ApiKey, NewKey } from "../sdk/contract/apps.ts";
@@ -12,8 +12,7 @@ import type { Call } from "./call.ts";
 import { commit } from "./commit.ts";
 import { apiKeys, apps } from "./schema.ts";
 
-const invalid = (field: string, message: string) =>
-  new Problem(422, "invalid_request", `${field}: ${message}`, { errors: [{ field, message }] });
+const invalid = (field: string, message: string) => invalidRequest([{ field, message }]);
 
 type KeyRow = Omit<typeof apiKeys.$inferSelect, "seq">;
 

@@ -1,9 +1,8 @@
-import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
 import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import type * as z from "zod";
 import type { DbDeps } from "../platform/db/d1.ts";
 import { found } from "../platform/http/problem.ts";
-import { newId, sha256 } from "../platform/ids.ts";
+import { newId, newLinkToken, sha256 } from "../platform/ids.ts";
 import { SECOND, timestamp } from "../platform/time.ts";
 import { NewPortalLink, type PortalLink } from "../sdk/contract/accounts/portal.ts";
 import type { Call } from "./call.ts";
@@ -25,8 +24,7 @@ export async function mintPortalLink(
   origin: string,
 ) {
   const { expires_in_seconds, ...scope } = NewPortalLink.parse(wanted);
-  // Bare hex, which is what Cloudflare redacts from the URLs in its own logs.
-  const token = bytesToHex(randomBytes(32));
+  const token = newLinkToken();
   const expires_at = now() + expires_in_seconds * SECOND;
   const row = { ...scope, id: newId("lnk", now()), app_id, hash: await sha256(token), expires_at };
   const url = new URL(`${await portalHome(row)}?token=${token}`, origin).href;

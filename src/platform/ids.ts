@@ -16,7 +16,10 @@ export const newUlid = (now: number) => ulid(now, randomFraction);
 export const newId = (prefix: string, now: number) => `${prefix}_${newUlid(now)}`;
 
 /** A bearer credential of 256 random bits. Store only its `sha256`. */
-export const newToken = (prefix: string) => `${prefix}_${bytesToHex(randomBytes(32))}`;
+export const newToken = (prefix: string) => `${prefix}_${newLinkToken()}`;
+
+/** The same for a link. It is bare hex, which is what Cloudflare redacts from the URLs in its own logs. */
+export const newLinkToken = () => bytesToHex(randomBytes(32));
 
 export async function sha256(content: string | Uint8Array | ArrayBuffer | Blob): Promise<string> {
   if (content instanceof Blob) {

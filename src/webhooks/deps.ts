@@ -45,7 +45,7 @@ export interface WebhookDeps extends AppsDeps, Databases {
 
 /** A call for one app's webhooks. Here `db` is that app's webhook database. */
 export interface WebhookCall extends AppCall, Pick<WebhookDeps, "builtInEvents"> {
-  settings: WebhookDeps["settings"];
+  settings: WebhookSettings;
   dispatcher(): DispatcherStub;
   /** A customer's `external_ref`. The call then sees only their endpoints, and their events and deliveries. */
   owner?: string;

@@ -3,7 +3,7 @@ import { apps } from "../identity/schema.ts";
 import { isSealedOtherwise } from "../identity/vault.ts";
 import { CRON_CHECKPOINT } from "../platform/cron.ts";
 import { type Db, listOf } from "../platform/db/d1.ts";
-import { errorRate } from "../platform/monitoring/error-rate.ts";
+import { errorPercent } from "../platform/monitoring/error-rate.ts";
 import {
   checkpointAge,
   DATABASE_WARNING_BYTES,
@@ -55,7 +55,7 @@ async function measureDatabase(deps: ProbeDeps) {
     bytes: meta.size_after,
     unreadable: await countUnreadable(deps),
     cronAge: await checkpointAge(deps, CRON_CHECKPOINT),
-    errorPercent: Math.round((await errorRate(deps)) * 1000) / 10,
+    errorPercent: await errorPercent(deps),
   };
 }
 type Figures = Awaited<ReturnType<typeof measureDatabase>>;

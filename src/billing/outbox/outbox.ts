@@ -1,6 +1,6 @@
 import { and, eq, lte, type SQL, sql } from "drizzle-orm";
 import { apps } from "../../identity/schema.ts";
-import { type Db, jsonChunks } from "../../platform/db/d1.ts";
+import { type Db, type DbDeps, jsonChunks } from "../../platform/db/d1.ts";
 import type { MintedEvent } from "../../platform/events.ts";
 import { type Probe, secondsSince } from "../../platform/monitoring/health.ts";
 import type { Platform } from "../../platform/platform.ts";
@@ -44,7 +44,7 @@ export const openOutbox = (db: Db, reader: string) => ({
   acknowledge: (through: number) => db.delete(outbox).where(and(eq(outbox.reader, reader), lte(outbox.seq, through))),
 });
 
-export const outboxProbe: Probe<Pick<Platform, "db" | "now">> = {
+export const outboxProbe: Probe<DbDeps> = {
   name: "outbox_age_seconds",
   severity: "degraded",
   remedy: "Billing's events are safe, but have not reached a webhook database. Search the logs for relay.failed.",

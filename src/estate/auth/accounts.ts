@@ -9,12 +9,12 @@ import { Text, Timestamp } from "../../sdk/contract/common.ts";
 import type { EstateDeps } from "../deps.ts";
 import { claimOffers } from "../lettings/offers.ts";
 import { emailTo, sendSoon } from "../messages/emails.ts";
-import { owners, type Role, sessions, users } from "../schema.ts";
+import { owners, type Role, users } from "../schema.ts";
 import { mintOwner, provisionOwner } from "../subscription/owners.ts";
 import { hasEmail, UserEmail } from "./email.ts";
 import { accountLimit, addressOf, onLoginTurn, requireTurn } from "./limits.ts";
 import { hashPassword, passwordMatches } from "./passwords.ts";
-import { mintSession, type SessionCall, type UserCall } from "./sessions.ts";
+import { loggedOut, mintSession, type SessionCall, stillLoggedIn, type UserCall } from "./sessions.ts";
 
 /** Where a request came from, and the origin that it asked. */
 export const clientOf = (c: Context) => ({ address: addressOf(c), origin: new URL(c.req.url).origin });
@@ -134,8 +134,7 @@ export async function logIn(deps: EstateDeps, { email, password, role }: Credent
 export async function switchRole(call: UserCall, role: Role) {
   const { db, now, session: from } = call;
   const { user_id } = from;
-  const valid = exists(db.select().from(sessions).where(eq(sessions.login_id, from.login_id)));
-  const session = await mintSession(call, { user_id, role, from, valid });
+  const session = await mintSession(call, { user_id, role, from, valid: stillLoggedIn(call) });
   const newOwnerId = newUlid(now());
   const results = await batch(db, [
     session.insert,
@@ -143,7 +142,7 @@ export async function switchRole(call: UserCall, role: Role) {
     ...(role === "landlord" ? [mintOwner(call, newOwnerId, user_id)] : []),
     ownerOf(call, user_id),
   ]).catch((error) => {
-    throw failedOnlyIf(error, "sessions.role") ? new Problem(401, "invalid_token", "Log in again.") : error;
+    throw failedOnlyIf(error, "sessions.role") ? loggedOut() : error;
   });
   if (ownerIn(results) === newOwnerId) await provisionOwner(call, newOwnerId);
   return presentSession(session, role, ownerIn(results));

@@ -1,9 +1,8 @@
-import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
 import { and, eq, gt } from "drizzle-orm";
 import * as z from "zod";
 import type { DbDeps } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
-import { sha256 } from "../../platform/ids.ts";
+import { newLinkToken, sha256 } from "../../platform/ids.ts";
 import { DAY, HOUR } from "../../platform/time.ts";
 import { emailLinks, users } from "../schema.ts";
 
@@ -18,8 +17,7 @@ export const LinkToken = z.string().max(200).meta({ description: "The `token` in
 /** Made as its email goes, so the link's life starts then and no token waits in the queue. */
 export async function mintLink({ db, now }: DbDeps, purpose: Purpose, user_id: string, origin: string) {
   const { path, lifeMs } = PURPOSES[purpose];
-  // Bare hex, which is what Cloudflare redacts from the URLs in its own logs.
-  const token = bytesToHex(randomBytes(32));
+  const token = newLinkToken();
   await db.insert(emailLinks).values({ token_hash: await sha256(token), user_id, purpose, expires_at: now() + lifeMs });
   return new URL(`${path}?token=${token}`, origin);
 }

@@ -12,7 +12,7 @@ import { hasEmail, inPunycode, UserEmail } from "./email.ts";
 import { accountLimit, requireTurn, takeTurn } from "./limits.ts";
 import { deadLink, LinkToken, openLink } from "./links.ts";
 import { hashPassword, passwordMatches } from "./passwords.ts";
-import type { SessionCall, UserCall } from "./sessions.ts";
+import { loggedOut, type SessionCall, stillLoggedIn, type UserCall } from "./sessions.ts";
 
 /** A form that is sent twice finds its link used. For this long, the same password gets the same answer. */
 const REPEAT_MS = MINUTE;
@@ -127,17 +127,16 @@ export async function changePassword(call: UserCall, change: z.output<typeof Pas
     throw new Problem(422, "wrong_password", "Your current password is not that.", { errors });
   }
   // A reset that has just ended this session must not be overwritten by it.
-  const stillIn = exists(db.select().from(sessions).where(eq(sessions.login_id, login_id)));
   await batch(db, [
     db
       .update(users)
-      .set({ password_hash: onlyIf(stillIn, hashPassword(change.password)) })
+      .set({ password_hash: onlyIf(stillLoggedIn(call), hashPassword(change.password)) })
       .where(isUser),
     db.delete(sessions).where(and(eq(sessions.user_id, user_id), ne(sessions.login_id, login_id))),
     db.delete(emailLinks).where(and(eq(emailLinks.user_id, user_id), eq(emailLinks.purpose, "reset"))),
     ...emailTo(call, "password_changed", user_id, client.origin),
   ]).catch((error) => {
-    throw failedOnlyIf(error, "users.password_hash") ? new Problem(401, "invalid_token", "Log in again.") : error;
+    throw failedOnlyIf(error, "users.password_hash") ? loggedOut() : error;
   });
   log.info("password.changed", { user_id, by: "user" });
   sendSoon(call);

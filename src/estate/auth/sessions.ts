@@ -1,4 +1,4 @@
-import { and, eq, gt, inArray, lt, type SQL, sql } from "drizzle-orm";
+import { and, eq, exists, gt, inArray, lt, type SQL, sql } from "drizzle-orm";
 import { batch, type DbDeps, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { newToken, newUlid, sha256 } from "../../platform/ids.ts";
@@ -73,6 +73,12 @@ export async function findSession(deps: EstateDeps, token: string): Promise<Sess
   const { override, verified_at: verified, ...session } = row;
   return { ...session, email_verified: verified !== null, mode: modeInForce(deps, override) };
 }
+
+/** For `onlyIf`, so that a change does not land behind a sign-out or a reset of the password. */
+export const stillLoggedIn = ({ db, session }: SessionCall) =>
+  exists(db.select().from(sessions).where(eq(sessions.login_id, session.login_id)));
+
+export const loggedOut = () => new Problem(401, "invalid_token", "Log in again.");
 
 export async function logOut({ db, session }: SessionCall) {
   await db.delete(sessions).where(eq(sessions.login_id, session.login_id));

@@ -7,7 +7,7 @@ import { DAY, timestamp } from "../../platform/time.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { PageQuery, Timestamp } from "../../sdk/contract/common.ts";
 import { formatDate } from "../../ui/format.ts";
-import { landlordOf, type SessionCall, type UserCall, visibleTo } from "../auth/sessions.ts";
+import { landlordOf, type SessionCall, visibleTo } from "../auth/sessions.ts";
 import { tell } from "../messages/notifications.ts";
 import { LEASE_STATUSES, leases, owners, properties, users } from "../schema.ts";
 
@@ -45,7 +45,7 @@ export const spanOf = ({ starts_on, ends_on }: Span) =>
 /** An offer holds its days as a lease does, or two tenants could accept the same ones. */
 export const holdsItsDays = inArray(leases.status, ["offered", "accepted"]);
 
-export const selectLeases = ({ db }: Pick<UserCall, "db">, where: SQL | undefined) =>
+export const selectLeases = ({ db }: DbDeps, where: SQL | undefined) =>
   db
     .select({
       seq: leases.seq,
@@ -108,18 +108,18 @@ const ifArchived = ({ db }: DbDeps, id: string) =>
     .from(properties)
     .where(and(eq(properties.id, id), isNotNull(properties.archived_at)));
 
-type Claim = Parameters<typeof overlapping>[1];
+type WantedDays = Parameters<typeof overlapping>[1];
 
 /** The condition on which a lease may take these days. */
-export const daysAreFree = (call: DbDeps, claim: Claim) =>
-  sql`${notExists(overlapping(call, claim))} and ${notExists(ifArchived(call, claim.property_id))}`;
+export const daysAreFree = (deps: DbDeps, wanted: WantedDays) =>
+  sql`${notExists(overlapping(deps, wanted))} and ${notExists(ifArchived(deps, wanted.property_id))}`;
 
 /** Throws the reason why they were not free, unless that has gone since. */
-export async function refuseDays(call: DbDeps, claim: Claim) {
-  if (await ifArchived(call, claim.property_id).get()) {
+export async function refuseDays(deps: DbDeps, wanted: WantedDays) {
+  if (await ifArchived(deps, wanted.property_id).get()) {
     throw new Problem(409, "property_archived", "This property is archived. To let it again, add it as a new one.");
   }
-  const rival = await overlapping(call, claim).get();
+  const rival = await overlapping(deps, wanted).get();
   if (rival) throw overlapWith(rival);
 }
 
@@ -132,6 +132,10 @@ function overlapWith(other: typeof leases.$inferSelect) {
 
 export const closed = ({ status }: Lease) => new Problem(409, "lease_closed", `This lease was ${status}.`);
 
+export function refuseIfClosed(lease: Lease) {
+  if (lease.status === "declined" || lease.status === "withdrawn") throw closed(lease);
+}
+
 /** Only the days that it gains must be free, so leases that overlapped before the rule can still be shortened. */
 export async function updateLease(
   call: SessionCall,
@@ -142,7 +146,7 @@ export async function updateLease(
   const before = await getLease(call, id);
   const lease = { ...before, ...changes };
   requireOrder(lease);
-  if (before.status === "declined" || before.status === "withdrawn") throw closed(before);
+  refuseIfClosed(before);
   if (lease.ends_on === before.ends_on) return before;
   const gainsFrom = before.ends_on && (!lease.ends_on || lease.ends_on > before.ends_on) && before.ends_on;
   const gained = gainsFrom && { ...lease, starts_on: dayAfter(gainsFrom) };

@@ -11,7 +11,7 @@ import { PageQuery, Text, Timestamp } from "../../sdk/contract/common.ts";
 import { landlordOf, type SessionCall, type UserCall, visibleTo } from "../auth/sessions.ts";
 import { markSeen, tell } from "../messages/notifications.ts";
 import { leases, properties, maintenanceRequests as requests } from "../schema.ts";
-import { closed, getLease, hasEnded } from "./leases.ts";
+import { getLease, hasEnded, refuseIfClosed } from "./leases.ts";
 import { acceptLease } from "./offers.ts";
 
 const Paragraphs = z
@@ -76,7 +76,7 @@ export const getMaintenance = async (call: SessionCall, id: string) =>
 export async function requestMaintenance(call: UserCall, details: z.output<typeof NewMaintenanceRequest>) {
   const { db, now, session } = call;
   const lease = await getLease(call, details.lease_id);
-  if (lease.status === "declined" || lease.status === "withdrawn") throw closed(lease);
+  refuseIfClosed(lease);
   if (hasEnded(lease, now())) throw new Problem(409, "lease_ended", "This lease has ended.");
   if (session.role === "tenant" && lease.status === "offered") await acceptLease(call, lease.id);
 

@@ -13,7 +13,8 @@ import { formatDate } from "../../ui/format.ts";
 import { UserEmail } from "../auth/email.ts";
 import { mintLink } from "../auth/links.ts";
 import type { EstateDeps } from "../deps.ts";
-import { leases, owners, properties, users } from "../schema.ts";
+import { selectLeases } from "../lettings/leases.ts";
+import { leases, users } from "../schema.ts";
 
 type Kind = keyof typeof LETTERS;
 type Write = (deps: EstateDeps, id: string, origin: string) => Promise<Draft>;
@@ -64,23 +65,16 @@ const LETTERS = {
     ),
   ),
 
-  async lease_offered({ db }, id, origin) {
-    const offer = await db
-      .select({ lease: leases, property: properties.name, landlord: users.name })
-      .from(leases)
-      .innerJoin(properties, eq(properties.id, leases.property_id))
-      .innerJoin(owners, eq(owners.id, leases.owner_id))
-      .innerJoin(users, eq(users.id, owners.user_id))
-      .where(and(eq(leases.id, id), eq(leases.status, "offered")))
-      .get();
+  async lease_offered(deps, id, origin) {
+    const offer = await selectLeases(deps, and(eq(leases.id, id), eq(leases.status, "offered"))).get();
     if (!offer) return { action: "skip", why: "The offer is no longer open." };
     const { tenant_email, starts_on, ends_on } = offer.lease;
     return letter(
       tenant_email,
       "You are offered a lease",
       {
-        Landlord: offer.landlord,
-        Property: offer.property,
+        Landlord: offer.landlord_name,
+        Property: offer.property_name,
         "First day": formatDate(starts_on),
         "Last day": ends_on ? formatDate(ends_on) : "Not set",
       },

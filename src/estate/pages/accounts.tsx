@@ -21,7 +21,7 @@ import {
 import { logOut } from "../auth/sessions.ts";
 import type { EstateDeps } from "../deps.ts";
 import { HOMES, keepSession, openPage, otherRole, sessionCookie, userPage } from "./auth.ts";
-import { needsVerifying } from "./parts.tsx";
+import { needsVerifying, toAccount } from "./parts.tsx";
 
 export const emailField: Field = { label: "Email", type: "email", attributes: { autocomplete: "username" } };
 export const passwordField = (label: string, autocomplete = "current-password"): Field => ({
@@ -137,7 +137,7 @@ export const accountPages = [
   userPage("/account/details", (call) => ({
     title: "Edit your details",
     lead: "Invoices and accepted leases keep the name that they have.",
-    back: { href: "/account", label: "Account" },
+    back: toAccount,
     form: action({
       fields: { name: { ...nameField, value: call.session.name }, phone: { ...phoneField, value: call.session.phone } },
       schema: DetailChanges.required({ name: true }),
@@ -153,7 +153,7 @@ export const accountPages = [
       "One account can both let properties and rent them.",
       call.session.role === "tenant" && call.billing && " Your first switch to landlord starts a subscription.",
     ],
-    back: { href: "/account", label: "Account" },
+    back: toAccount,
     form: action({
       fields: { role: { ...role, value: otherRole(call.session.role) } },
       schema: RoleChoice,

@@ -28,10 +28,8 @@ import {
   uploadSlip,
 } from "../subscription/subscription.ts";
 import { BILLING, landlordPage } from "./auth.ts";
-import { addOnce, orIfDone } from "./parts.tsx";
+import { addOnce, orIfDone, toBilling } from "./parts.tsx";
 import { hasChoice, PlansCard, planPages } from "./plans.tsx";
-
-const back = { href: BILLING, label: "Billing" };
 
 interface SubscriptionProps {
   choices: Choices;
@@ -109,7 +107,7 @@ export const billingPages = [
     return {
       title: invoiceName(invoice),
       actions: <Button href={`/billing/invoices/${invoice.id}/pdf`}>PDF</Button>,
-      back,
+      back: toBilling,
       body: <InvoiceSheet invoice={invoice} howToPay={howToPay} />,
     };
   }),
@@ -130,14 +128,14 @@ export const billingPages = [
     return {
       title: "Cancel your subscription",
       lead: `${beforeCancelling(await getPosition(call))} Afterwards you can still read everything.`,
-      back,
+      back: toBilling,
       form: orIfDone(form, "subscription_canceled", async () => (await getBillingAccount(call)).subscription),
     };
   }),
 
   landlordPage("/billing/undo-cancel", (call) => ({
     title: "Keep your subscription",
-    back,
+    back: toBilling,
     form: action({
       submit: "Keep my subscription",
       run: () => undoCancellation(call),

@@ -6,6 +6,7 @@ import { Badge, Notice, Tabs } from "../../ui/components.tsx";
 import type { Action } from "../../ui/forms/form.tsx";
 import { keyScopeOf, type UserCall } from "../auth/sessions.ts";
 import { hasEnded, type Lease } from "../lettings/leases.ts";
+import { BILLING } from "./auth.ts";
 
 /** Cloudflare says where the visitor is. Every page names the zone, so UTC misleads nobody. */
 export const timeZoneOf = (c: Context) => String(c.req.raw.cf?.timezone ?? "UTC");
@@ -67,3 +68,6 @@ export const VerifyNotice = ({ call }: { call: UserCall }) =>
       only after that.
     </Notice>
   ) : null;
+
+export const toBilling = { href: BILLING, label: "Billing" };
+export const toAccount = { href: "/account", label: "Account" };

@@ -19,9 +19,8 @@ import {
 } from "../subscription/choices.ts";
 import { getBillingAccount } from "../subscription/subscription.ts";
 import { BILLING, landlordPage } from "./auth.ts";
-import { orIfDone } from "./parts.tsx";
+import { orIfDone, toBilling } from "./parts.tsx";
 
-const back = { href: BILLING, label: "Billing" };
 const NO_PLAN = "No plan is open to you now. Please ask us.";
 
 export const hasChoice = ({ plans }: Choices) => plans.length > 1 || plans.some(isByProperty);
@@ -81,7 +80,7 @@ export const planPages = [
     const choices = await getChoices(call);
     if (c.req.method === "GET" && choices.live) return c.redirect(BILLING, 303);
     const start = choices.plans.find(({ code }) => code === query.plan) ?? choices.plans[0];
-    if (!start) return { title: "Subscribe", lead: NO_PLAN, back };
+    if (!start) return { title: "Subscribe", lead: NO_PLAN, back: toBilling };
     const shared = choiceForm(call, choices, start);
     const form = action({
       ...shared,
@@ -95,7 +94,11 @@ export const planPages = [
           : { message: "You are subscribed." },
     });
     const ifDone = () => ifAsAsked(call, choices, typed);
-    return { title: "Subscribe", back, form: orIfDone(orIfDone(form, "subscription_exists", ifDone), UNSEEN, ifDone) };
+    return {
+      title: "Subscribe",
+      back: toBilling,
+      form: orIfDone(orIfDone(form, "subscription_exists", ifDone), UNSEEN, ifDone),
+    };
   }),
 
   landlordPage("/billing/plan", async (call, { c, typed }) => {
@@ -107,7 +110,7 @@ export const planPages = [
     const title = "Change your plan";
     const has = `You have ${holdingOf(live, known)}.`;
     if (!hasChoice(choices))
-      return { title, lead: has, back, body: <p>No other plan is open to you. Please ask us.</p> };
+      return { title, lead: has, back: toBilling, body: <p>No other plan is open to you. Please ask us.</p> };
     const form = action({
       ...choiceForm(call, choices, start),
       submit: "Confirm",
@@ -117,7 +120,7 @@ export const planPages = [
     return {
       title,
       lead: `${has} ${whenItStarts(live)}`,
-      back,
+      back: toBilling,
       form: orIfDone(form, UNSEEN, () => ifAsAsked(call, choices, typed)),
     };
   }),

@@ -14,9 +14,9 @@ import {
 } from "../auth/recovery.ts";
 import { emailField, newPasswordField, passwordField } from "./accounts.tsx";
 import { keepSession, openPage, userPage } from "./auth.ts";
+import { toAccount } from "./parts.tsx";
 
 const toSignIn = { href: "/sign-in", label: "Sign in" };
-const toAccount = { href: "/account", label: "Account" };
 
 /** Null where the link no longer works. */
 const linkOf = (...[deps, purpose, token]: Parameters<typeof openLink>) =>

@@ -1,5 +1,5 @@
 import { gte, lt, sql } from "drizzle-orm";
-import type { Db } from "../db/d1.ts";
+import type { Db, DbDeps } from "../db/d1.ts";
 import { requestMinutes } from "../db/schema.ts";
 import type { Platform } from "../platform.ts";
 import { MINUTE, SECOND } from "../time.ts";
@@ -28,16 +28,16 @@ export function tallyRequest({ now, defer }: Pick<Platform, "now" | "defer">, db
   defer(db.insert(requestMinutes).values(row).onConflictDoUpdate({ target: requestMinutes.minute, set }).run());
 }
 
-/** The share of recent requests that were answered 500. */
-export async function errorRate({ db, now }: Pick<Platform, "db" | "now">): Promise<number> {
+/** The percentage of recent requests that were answered 500, to one decimal. */
+export async function errorPercent({ db, now }: DbDeps): Promise<number> {
   const recent = await db
     .select({ requests: sql<number>`total(requests)`, errors: sql<number>`total(errors)` })
     .from(requestMinutes)
     .where(gte(requestMinutes.minute, minuteOf(now()) - WINDOW_MINUTES))
     .get();
-  return recent ? recent.errors / Math.max(recent.requests, MIN_REQUESTS) : 0;
+  return recent ? Math.round((recent.errors / Math.max(recent.requests, MIN_REQUESTS)) * 1000) / 10 : 0;
 }
 
-export async function pruneRequestCounts({ db, now }: Pick<Platform, "db" | "now">) {
+export async function pruneRequestCounts({ db, now }: DbDeps) {
   await db.delete(requestMinutes).where(lt(requestMinutes.minute, minuteOf(now()) - WINDOW_MINUTES));
 }

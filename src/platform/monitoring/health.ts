@@ -1,12 +1,14 @@
 import { sql } from "drizzle-orm";
 import * as z from "zod";
 import type { HealthCheck, HealthReport } from "../../sdk/contract/health.ts";
+import { mapInLanes } from "../../sdk/in-lanes.ts";
 import { CRON_CHECKPOINT } from "../cron.ts";
 import { readCheckpoint, setCheckpoint } from "../db/checkpoints.ts";
+import type { DbDeps } from "../db/d1.ts";
 import type { Platform } from "../platform.ts";
 import { Duration, HttpUrl } from "../settings.ts";
 import { SECOND, withDeadline } from "../time.ts";
-import { errorRate } from "./error-rate.ts";
+import { errorPercent } from "./error-rate.ts";
 
 export const HealthSettings = z.object({
   ALERT_URL: HttpUrl.optional(),
@@ -44,7 +46,7 @@ const CRON_START_SECONDS = 15 * 60;
  * The age of a checkpoint that cron sets. One that was never set ages from the first look, so a job that never starts
  * is noticed, but it counts as 0 until cron has had its time to start.
  */
-export async function checkpointAge(deps: Pick<Platform, "db" | "now">, name: string): Promise<number> {
+export async function checkpointAge(deps: DbDeps, name: string): Promise<number> {
   const checkpoint = await readCheckpoint(deps, name);
   if (!checkpoint) await setCheckpoint(deps, name, "never");
   const age = secondsSince(deps, checkpoint?.updated_at);
@@ -72,7 +74,7 @@ const commonProbes: Probe<HealthDeps>[] = [
     name: "error_rate_percent",
     remedy: "Too many requests are answered 500. Search the logs for request.failed.",
     threshold: ({ settings }) => settings.HEALTH_MAX_ERROR_PERCENT,
-    measure: async (deps) => Math.round((await errorRate(deps)) * 1000) / 10,
+    measure: errorPercent,
   },
 ];
 
@@ -91,12 +93,7 @@ async function runProbe<Deps extends HealthDeps>(deps: Deps, probe: Probe<Deps>)
 }
 
 export async function checkHealth<Deps extends HealthDeps>(deps: Deps, probes: Probe<Deps>[]): Promise<HealthReport> {
-  const checks: HealthCheck[] = [];
-  const waiting = [...probes, ...commonProbes].entries();
-  async function probeInTurn() {
-    for (const [index, probe] of waiting) checks[index] = await runProbe(deps, probe);
-  }
-  await Promise.all(Array.from({ length: PROBES_AT_ONCE }, probeInTurn));
+  const checks = await mapInLanes([...probes, ...commonProbes], (probe) => runProbe(deps, probe), PROBES_AT_ONCE);
   const failed = checks.filter((check) => !check.ok).map((check) => check.severity);
   return { status: failed.includes("unhealthy") ? "unhealthy" : (failed[0] ?? "ok"), checks };
 }
