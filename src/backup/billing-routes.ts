@@ -1,6 +1,6 @@
 import { eq } from "drizzle-orm";
 import * as z from "zod";
-import { CARDS_HELD } from "../billing/store/floors.ts";
+import { RESTORE_HOLD } from "../billing/store/floors.ts";
 import { checkpoints } from "../platform/db/schema.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Guard } from "../platform/http/route.ts";
@@ -29,8 +29,8 @@ export function booksRoutes<Deps>(prefix: string, guard: Guard<Deps, NightlyDeps
       await requestCopy(call);
     }),
     step("resume", Nothing, async ({ db, log, actor }) => {
-      const released = (await db.delete(checkpoints).where(eq(checkpoints.name, CARDS_HELD)).returning()).length > 0;
-      if (released) log.warn("restore.cards_released", { actor });
+      const released = (await db.delete(checkpoints).where(eq(checkpoints.name, RESTORE_HOLD)).returning()).length > 0;
+      if (released) log.warn("restore.resumed", { actor });
       return { released };
     }),
   ];

@@ -1,11 +1,12 @@
 import { LIVE } from "../billing/core/books.ts";
 import type { Rules } from "../billing/settings.ts";
-import { CARDS_HELD, CUSTOMER_FLOOR, IS_GAP, listGaps } from "../billing/store/floors.ts";
+import { CUSTOMER_FLOOR, IS_GAP, listGaps, RESTORE_HOLD } from "../billing/store/floors.ts";
 import type { AppsDeps } from "../identity/call.ts";
 import { createVault } from "../identity/vault.ts";
 import { SECOND } from "../platform/time.ts";
 import { BOOKS, type RestoredBooks, type RestoreEnd } from "../sdk/contract/backup.ts";
 import { CANARY_CHECKPOINT } from "../webhooks/delivery/queue.ts";
+import { startHold } from "./hold.ts";
 import { NIGHTLY_CHECKPOINT } from "./nightly.ts";
 import { forget } from "./restore.ts";
 import { onD1, type Query, query, select } from "./sql.ts";
@@ -95,7 +96,7 @@ function prepareBooks(settings: SeriesSettings, end: RestoreEnd, seconds: number
       `select '${CUSTOMER_FLOOR}' as name, iif(${IS_LAST_KNOWN}, 0, ${customers} + 1000 + count(*) + ${seconds} / 60) as last from customers`,
     ),
     raiseFloors(now, `${noted("floors")} where name = '${CUSTOMER_FLOOR}'`),
-    `insert into marks select '${CARDS_HELD}', '', ${now} where exists (select 1 from saved_cards) on conflict do nothing`,
+    startHold(now),
   ];
 }
 
@@ -139,6 +140,6 @@ export function billingStores(env: Bindings, { settings, now, resetDispatcher }:
 }
 
 async function reportOnBooks(books: D1Database, id: string): Promise<RestoredBooks> {
-  const held = await select(onD1(books), `select 1 from marks where name = '${CARDS_HELD}'`);
-  return { gaps: (await listGaps(books)).filter(({ restore_id }) => restore_id === id), cards_held: held.length > 0 };
+  const held = await select(onD1(books), `select 1 from marks where name = '${RESTORE_HOLD}'`);
+  return { gaps: (await listGaps(books)).filter(({ restore_id }) => restore_id === id), held: held.length > 0 };
 }

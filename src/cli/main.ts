@@ -164,7 +164,7 @@ command("nightly", "list the nightly copies of the books")
   .option("--now", "have cron make one at its next run")
   .action(nightly);
 
-command("resume", "charge saved cards again, after a restore").action(resume);
+command("resume", "charge saved cards and send emails again, after a restore").action(resume);
 
 // A reader such as `head` may close the pipe early.
 process.stdout.on("error", () => process.exit(EXIT.failed));

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { booksRoutes } from "../backup/billing-routes.ts";
 import { billingStores } from "../backup/books.ts";
 import { rootKey } from "../backup/guard.ts";
+import { holdProbe, isHeld } from "../backup/hold.ts";
 import { previousKeyProbe } from "../backup/key-rotation.ts";
 import { copyBooks, type NightlyDeps, NightlySettings, nightlyProbe } from "../backup/nightly.ts";
 import { backupRoutes, dropAbandonedSnapshots } from "../backup/routes.ts";
@@ -131,6 +132,7 @@ const health = monitoring<ConsoleDeps>({
     ...cardProbes,
     databaseSizeProbe,
     nightlyProbe,
+    holdProbe,
     previousKeyProbe,
     ...webhookProbes,
   ],
@@ -172,7 +174,7 @@ const ERRANDS = {
   matchTransfers,
   advanceAccounts,
   settleCards: inOnePass(settleCards),
-  sendNotices: inOnePass(sendNotices),
+  sendNotices: inOnePass(async (deps: Deps) => (await isHeld(deps)) || sendNotices(deps)),
   sumBooks: inOnePass(sumBooks),
   copyBooks: inOnePass(copyBooks),
 };

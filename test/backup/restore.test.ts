@@ -8,6 +8,7 @@ import { signedIn } from "../console/tab.ts";
 import { admin, caller, cron, ok, refusal } from "../harness/api.ts";
 import { advance, advanceTo } from "../harness/clock.ts";
 import { configure, envs } from "../harness/env.ts";
+import { standInMailer } from "../harness/mailer.ts";
 import { BILLING_URL } from "../harness/network.ts";
 import { newSink, publish } from "../harness/sink.ts";
 import { populate } from "../robustness/populate.ts";
@@ -124,6 +125,28 @@ test("a reader whose cursor is past the restored feed misses nothing, and delive
   expect((await sink.arrived(5))[4].event).toMatchObject({ event_id });
 });
 
+test("a customer who paid after the backup is not chased by email", async () => {
+  const app = await openShop({ app: { sandbox: false } });
+  const mailer = await standInMailer();
+  const paid = await enrol(app, { email: "paid@example.com" });
+  await enrol(app, { external_ref: "late", email: "late@example.com" });
+  await cron("billing");
+  const backup = await takeBackup();
+  await paid.pay(54_000);
+
+  await advanceTo("2027-01-10T07:00:00Z");
+  expect(await restore(backup)).toMatchObject({ held: true });
+  mailer.accepted.length = 0;
+  await cron("billing");
+  expect(mailer.accepted).toEqual([]);
+  await paid.pay(54_000, { received_on: "2027-01-01" });
+  await ok(step("resume"));
+  await cron("billing");
+  const subjectsTo = (address) => mailer.accepted.filter(({ to }) => to === address).map(({ subject }) => subject);
+  expect(subjectsTo("paid@example.com")).toEqual([expect.stringMatching(/receipt|received/i)]);
+  expect(subjectsTo("late@example.com")).toEqual([expect.stringMatching(/^Reminder/)]);
+});
+
 test("a card that paid after the backup is not charged again", async () => {
   const { stripe, owner, payByCard } = await openTill();
   await payByCard({ save_card: true });
@@ -131,9 +154,9 @@ test("a card that paid after the backup is not charged again", async () => {
   await cronOn("2027-02-01");
   expect(stripe.taken()).toBe(108_000);
 
-  expect(await restore(backup)).toMatchObject({ cards_held: true });
+  expect(await restore(backup)).toMatchObject({ held: true });
   await cronAfter(2);
-  expect([stripe.taken(), await failing()]).toEqual([108_000, ["cards_held"]]);
+  expect([stripe.taken(), await failing()]).toEqual([108_000, ["held_since_restore"]]);
   await owner.pay(54_000);
   expect(await ok(step("resume"))).toEqual({ released: true });
   await cronAfter(2);

@@ -8,7 +8,7 @@ import { createReceiver } from "../../sdk/receiver/accept/receiver.ts";
 import { sources } from "../../sdk/receiver/accept/sources.ts";
 import { type Arrival, readJson } from "../../sdk/receiver/events.ts";
 import type { BillingDeps } from "../deps.ts";
-import { CARDS_HELD } from "../store/floors.ts";
+import { RESTORE_HOLD } from "../store/floors.ts";
 import { ring } from "./rows.ts";
 import { cardCharges } from "./schema.ts";
 import { providerFor } from "./settings.ts";
@@ -23,7 +23,7 @@ const SWEEP_MS = 10 * MINUTE;
 
 /** After a restore, an invoice's own charge is not begun. One that Stripe already has is still followed to its end. */
 const NOT_HELD = sql`(invoice_id is null or provider_id is not null
-  or not exists (select 1 from marks where name = ${CARDS_HELD}))`;
+  or not exists (select 1 from marks where name = ${RESTORE_HOLD}))`;
 
 const checkpointOf = (test: boolean) => (test ? "card_events_test" : "card_events");
 
@@ -98,13 +98,6 @@ export const cardProbes: Probe<BillingDeps>[] = [
       const oldest = deps.db.select({ at }).from(cardCharges).where(isNotNull(at)).orderBy(at).limit(1);
       return secondsSince(deps, (await oldest.get())?.at);
     },
-  },
-  {
-    name: "cards_held",
-    severity: "degraded",
-    remedy: "Saved cards are not charged since a restore. Record the payments that it lost, and run doorbell resume.",
-    threshold: () => 0,
-    measure: async (deps) => Number(Boolean(await readCheckpoint(deps, CARDS_HELD))),
   },
   {
     name: "card_sweep_age_seconds",

@@ -5,8 +5,8 @@ import type { Gap } from "../../sdk/contract/backup.ts";
 // each series, as a checkpoint, and the next number is above that. See backup/books.ts.
 
 export const CUSTOMER_FLOOR = "floor customers";
-/** Set by a restore, until `doorbell resume`: a card may have been charged since for what now looks unpaid. */
-export const CARDS_HELD = "cards_held";
+/** Set by a restore, until `doorbell resume`: what now looks unpaid may have been paid since. */
+export const RESTORE_HOLD = "restore_hold";
 
 /** Each gap stays on record, as a checkpoint, for whoever audits the series. */
 export const IS_GAP = "name glob 'gap *'";

@@ -145,7 +145,7 @@ async function load(path: string, sites: Site[], contents: Contents, options: Re
       await siteOf(worker).step("restore-rows", { id, store, table, rows });
     }
     const skips = { invoices: options.skipInvoices, credit_notes: options.skipCreditNotes };
-    let books: RestoredBooks = { gaps: [], cards_held: false };
+    let books: RestoredBooks = { gaps: [], held: false };
     for (const { worker, database, migrations, taken_at } of contents.databases) {
       const end = { id, database, migrations, taken_at, skips, counts: contents.counts.countsOf(database.name) };
       books = { ...books, ...(await siteOf(worker).step<Partial<RestoredBooks>>("restore-end", end)) };
@@ -185,10 +185,12 @@ function adviceOnGaps(gaps: Gap[], isLive: boolean): string[] {
   ];
 }
 
-function adviceOn({ cards_held }: RestoredBooks, lacksKey: boolean): string[] {
+function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
   return [
-    ...(cards_held
-      ? ["Saved cards are not charged until you have recorded the payments made since, and run doorbell resume."]
+    ...(held
+      ? [
+          "No saved card is charged and no email is sent until you have recorded the payments made since, and run doorbell resume.",
+        ]
       : []),
     ...(lacksKey
       ? [
@@ -235,12 +237,12 @@ export async function restore(path: string, options: RestoreOptions) {
   );
 }
 
-/** Ends the hold that a restore puts on saved cards. */
+/** Ends the hold that a restore puts on saved cards and emails. */
 export async function resume(options: CommonOptions) {
   const { released } = await runningSite("billing", findConnection(options)).step<{ released: boolean }>("resume");
   show(
     options,
     { released },
-    released ? "Saved cards are charged again, for what is still unpaid." : "Nothing was held.",
+    released ? "Saved cards are charged and emails are sent again, for what is still unpaid." : "Nothing was held.",
   );
 }

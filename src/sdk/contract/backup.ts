@@ -91,7 +91,7 @@ export interface Gap {
 
 export interface RestoredBooks {
   gaps: Gap[];
-  cards_held: boolean;
+  held: boolean;
 }
 
 /** A finished copy of the books in R2. Its pages are the files `backups/<id>/<n>`, each gzipped `Rows`. */
