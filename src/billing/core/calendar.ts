@@ -4,14 +4,30 @@ import { type Interval, MONTHS_IN } from "../../sdk/contract/pricing/plans.ts";
 
 const plain = (date: string) => Temporal.PlainDate.from(date);
 
-export const dateAt = (instant: number, timeZone: string) =>
-  Temporal.Instant.fromEpochMilliseconds(instant).toZonedDateTimeISO(timeZone).toPlainDate().toString();
+const MAX_REMEMBERED = 10_000;
+
+/** The calendar is slow, and the rules ask it about the same few days for each invoice, at each step of a forecast. */
+function remembering<Args extends (string | number | undefined)[], Answer>(work: (...args: Args) => Answer) {
+  const known = new Map<string, Answer>();
+  return (...args: Args): Answer => {
+    const key = args.join();
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    if (!known.has(key)) known.set(key, work(...args));
+    return known.get(key) as Answer;
+  };
+}
+
+export const dateAt = remembering((instant: number, timeZone: string) =>
+  Temporal.Instant.fromEpochMilliseconds(instant).toZonedDateTimeISO(timeZone).toPlainDate().toString(),
+);
 
 /** The first instant of a date, or of the one `days` later. */
-export const startOf = (date: string, timeZone: string, days = 0) =>
-  plain(date).add({ days }).toZonedDateTime(timeZone).epochMilliseconds;
+export const startOf = remembering(
+  (date: string, timeZone: string, days: number = 0) =>
+    plain(date).add({ days }).toZonedDateTime(timeZone).epochMilliseconds,
+);
 
-export const addDays = (date: string, days: number) => plain(date).add({ days }).toString();
+export const addDays = remembering((date: string, days: number) => plain(date).add({ days }).toString());
 export const daysBetween = (from: string, to: string) => plain(from).until(to).days;
 export const dayOfMonth = (date: string) => plain(date).day;
 

@@ -12,6 +12,7 @@ import { aboutInvoice, charged, post, rebalance } from "./ledger.ts";
 /** For each invoice, how much of which payments belongs on it. */
 export type Allocation = Map<InvoiceRow, Map<PaymentRow, number>>;
 
+const byOwedFrom = byDate(({ owed_from }: InvoiceRow) => owed_from);
 const sharesBy = ({ shares }: Books, key: "payment_id" | "invoice_id") => Map.groupBy(shares, (share) => share[key]);
 
 /**
@@ -21,22 +22,20 @@ const sharesBy = ({ shares }: Books, key: "payment_id" | "invoice_id") => Map.gr
 export function owedFrom(books: Books): string {
   const { customer, invoices, payments, shares } = books;
   const day = today(books);
+  const todays = new Set(payments.filter(({ received_on }) => received_on === day).map(({ id }) => id));
   const isTodaysFine = ({ invoice_id, payment_id, amount }: Share) =>
-    amount > 0 &&
-    payments.some(({ id, received_on }) => id === payment_id && received_on === day) &&
-    invoices.some(({ id, blocks }) => id === invoice_id && !blocks);
+    amount > 0 && todays.has(payment_id) && invoices.some(({ id, blocks }) => id === invoice_id && !blocks);
   const resumes = customer.status === "suspended" && !customer.allowed;
   return resumes || shares.some(isTodaysFine) ? addDays(day, 1) : day;
 }
 
-/** What `money` that came on `day` pays, in order: that day's invoices as they fall due, its fines, and later ones. */
-function queueOn(day: string, money: number, owing: Map<InvoiceRow, number>): InvoiceRow[] {
-  const debts = [...owing.keys()];
-  const issued = debts.filter(({ blocks, owed_from, issued_on }) => blocks && (owed_from <= day || issued_on <= day));
+/** What `money` that came on `day` pays before any fine or later invoice: that day's invoices, as they fall due. */
+function firstOn(day: string, money: number, blockers: InvoiceRow[], owing: Map<InvoiceRow, number>): InvoiceRow[] {
+  const issued = blockers.filter((it) => owing.has(it) && (it.owed_from <= day || it.issued_on <= day));
   issued.sort(byDate(({ due_on }) => due_on));
   // Money that is enough for the day's new invoice too was meant for it, and not for a fine.
   const isEnough = money >= sumOf(issued, (invoice) => owing.get(invoice) ?? 0);
-  return [...issued.filter(({ owed_from }) => isEnough || owed_from <= day), ...debts];
+  return issued.filter(({ owed_from }) => isEnough || owed_from <= day);
 }
 
 /**
@@ -53,9 +52,10 @@ export function allocate(books: Books): Allocation {
   const held = sharesBy(books, "payment_id");
   const left = new Map(books.payments.map((payment) => [payment, payment.unspent + sum(held.get(payment.id) ?? [])]));
   const debts = books.invoices.filter((invoice) => charged(invoice) > 0);
-  debts.sort(byDate(({ owed_from, blocks }) => `${owed_from} ${Number(!blocks)}`));
+  debts.sort((a, b) => byOwedFrom(a, b) || Number(b.blocks) - Number(a.blocks));
   const byId = new Map(debts.map((invoice) => [invoice.id, invoice]));
   const owing = new Map(debts.map((invoice) => [invoice, charged(invoice)]));
+  const blockers = debts.filter(({ blocks }) => blocks);
   const allocation: Allocation = new Map(books.invoices.map((invoice) => [invoice, new Map()]));
 
   function pour(payment: PaymentRow, invoice: InvoiceRow, most = Infinity) {
@@ -67,6 +67,13 @@ export function allocate(books: Books): Allocation {
     left.set(payment, has - amount);
     if (amount === owes) owing.delete(invoice);
     else owing.set(invoice, owes - amount);
+  }
+
+  function spend(payment: PaymentRow, queue: Iterable<InvoiceRow>) {
+    for (const invoice of queue) {
+      if (!left.get(payment)) return;
+      pour(payment, invoice);
+    }
   }
 
   const inBankOrder = books.payments.toSorted(byDate(({ received_on }) => received_on));
@@ -85,8 +92,11 @@ export function allocate(books: Books): Allocation {
       }
     }
     const money = sumOf(payments, (payment) => left.get(payment) ?? 0);
-    const queue = queueOn(day, money, owing);
-    for (const payment of payments) for (const invoice of queue) if (left.get(payment)) pour(payment, invoice);
+    const first = firstOn(day, money, blockers, owing);
+    for (const payment of payments) {
+      spend(payment, first);
+      spend(payment, owing.keys());
+    }
   }
   return allocation;
 }

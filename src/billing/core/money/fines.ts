@@ -6,7 +6,7 @@ import { fineDay, finedAt, isInTime } from "../dunning.ts";
 import { finesEnabledAt } from "../in-force.ts";
 import { type Allocation, allocate, postAllocation } from "./allocation.ts";
 import { bringTo, issueInvoice } from "./documents.ts";
-import { aboutInvoice, finesOf, isCancelled } from "./ledger.ts";
+import { aboutInvoice, isCancelled } from "./ledger.ts";
 
 /** What was owed and had not reached the bank before the fine's day. A write-off does not make it less late. */
 function lateAmount(invoice: InvoiceRow, allocation: Allocation): number {
@@ -19,7 +19,7 @@ function lateAmount(invoice: InvoiceRow, allocation: Allocation): number {
 }
 
 /** Brings an invoice's fines to what it deserves, and says whether that took a document. */
-function assess(books: Books, invoice: InvoiceRow, allocation: Allocation): boolean {
+function assess(books: Books, invoice: InvoiceRow, fines: InvoiceRow[], allocation: Allocation): boolean {
   const late = lateAmount(invoice, allocation);
   if (!invoice.fine) {
     const at = late > 0 ? finedAt(books, invoice) : Infinity;
@@ -29,9 +29,9 @@ function assess(books: Books, invoice: InvoiceRow, allocation: Allocation): bool
   const { on, percent } = invoice.fine;
   const posted = books.movements.length;
   const reason = "Less was unpaid on the fine's day than it was worked out on.";
-  const amount = bringTo(books, finesOf(books, invoice), percentOf(late, percent), reason);
+  const amount = bringTo(books, fines, percentOf(late, percent), reason);
   if (amount > 0 && invoice.written_off === 0) {
-    const rest = finesOf(books, invoice).length > 0 ? ", less what is fined already" : "";
+    const rest = fines.length > 0 ? ", less what is fined already" : "";
     const description = `Late fine: ${percent}% of the unpaid balance that was due on ${invoice.due_on}${rest}`;
     const fine = issueInvoice(books, {
       subscription_id: invoice.subscription_id,
@@ -49,7 +49,10 @@ function assess(books: Books, invoice: InvoiceRow, allocation: Allocation): bool
 /** Puts all money where it belongs, and every fine at what it should be. Each changed fine can move later money. */
 export function reconcile(books: Books) {
   const finable = books.invoices.filter(({ blocks }) => blocks).sort(byDate(({ owed_from }) => owed_from));
-  let allocation = allocate(books);
-  while (finable.some((invoice) => assess(books, invoice, allocation))) allocation = allocate(books);
-  postAllocation(books, allocation);
+  for (;;) {
+    const allocation = allocate(books);
+    const fines = Map.groupBy(books.invoices, ({ fine_for }) => fine_for);
+    const hasChanged = finable.some((invoice) => assess(books, invoice, fines.get(invoice.id) ?? [], allocation));
+    if (!hasChanged) return postAllocation(books, allocation);
+  }
 }
