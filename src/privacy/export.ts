@@ -1,5 +1,5 @@
 import { makeZip } from "client-zip";
-import { and, eq } from "drizzle-orm";
+import { and } from "drizzle-orm";
 import { presentTransfer } from "../billing/bank/queue.ts";
 import { transfers } from "../billing/bank/schema.ts";
 import { listCardCharges, savedCardOf } from "../billing/cards/cards.ts";
@@ -13,7 +13,7 @@ import { listMovements } from "../billing/reports/balances.ts";
 import { getSlipFile, listCustomerSlips, slipFileName } from "../billing/slips.ts";
 import type { CustomerKey } from "../billing/store/load.ts";
 import { listAccountChanges } from "../billing/trail.ts";
-import { usageRecords } from "../billing/usage/schema.ts";
+import { listUsageRecords } from "../billing/usage/usage.ts";
 import { commit } from "../identity/commit.ts";
 import { paging, toPage } from "../platform/db/paging.ts";
 import { asProblem } from "../platform/http/serve.ts";
@@ -45,17 +45,6 @@ async function listTransfers({ db }: PrivacyCall, id: string, query: PageQuery) 
   });
 }
 
-async function listUsageRecords({ db }: PrivacyCall, id: string, query: PageQuery) {
-  const { where, orderBy, limit } = paging(usageRecords.seq, query);
-  const rows = await db
-    .select()
-    .from(usageRecords)
-    .where(and(eq(usageRecords.customer_id, id), where))
-    .orderBy(orderBy)
-    .limit(limit);
-  return toPage(rows, query, ({ id, meter, day, quantity }) => ({ id, meter, day, quantity }));
-}
-
 const listsOf = (call: PrivacyCall, webhooks: WebhookCall, { id, external_ref }: Customer): Record<string, List> => ({
   invoices: (page) => listInvoices(call, { ...page, customer_id: id }),
   "credit-notes": (page) => listCreditNotes(call, { ...page, customer_id: id }),
@@ -68,7 +57,7 @@ const listsOf = (call: PrivacyCall, webhooks: WebhookCall, { id, external_ref }:
   emails: (page) => listCustomerEmails(call, { id }, page),
   changes: (page) => listAccountChanges(call, { id }, page),
   endpoints: (page) => listEndpoints({ ...call, ...webhooks }, { ...page, external_ref }),
-  usage: (page) => listUsageRecords(call, id, page),
+  usage: (page) => listUsageRecords(call, { id }, page),
   events: (page) => listEvents(webhooks, { ...page, external_ref }),
 });
 

@@ -1,4 +1,4 @@
-import { and, eq, inArray, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import type { AppCall } from "../../identity/call.ts";
 import { batch, type DbDeps, listOf } from "../../platform/db/d1.ts";
 import { found, invalidRequest } from "../../platform/http/problem.ts";
@@ -9,8 +9,8 @@ import { dateAt } from "../core/calendar.ts";
 import { capsOf, gaugeOf, openUsagePeriod } from "../core/pricing/metering.ts";
 import type { BillingDeps } from "../deps.ts";
 import { advanceNow, current, readCurrent } from "../store/schedule.ts";
-import { customers, plans, subscriptions } from "../store/schema.ts";
-import { type DayOfUsage, unbilledUsage, usagePeriods, usageRecords } from "./schema.ts";
+import type { CustomerRow, PlanRow } from "../store/schema.ts";
+import { type DayOfUsage, type UsagePeriodRow, unbilledUsage, usageRecords } from "./schema.ts";
 import { wakeForLateUsage } from "./statements.ts";
 
 /** A sender's clock can be a little ahead of ours. */
@@ -23,30 +23,31 @@ const PRUNE_ROWS = 10_000;
 const PRUNE_PASSES = 20;
 
 type Submitted = NewUsage & { external_ref: string };
-type Metered = Awaited<ReturnType<typeof readMetered>>[number];
 
-/** The customers that the records name, with the usage periods that they can lie in, as one snapshot. */
-async function readMetered({ db, app }: AppCall<BillingDeps>, records: Submitted[]) {
-  const refs = listOf([...new Set(records.map(({ external_ref }) => external_ref))]);
-  const named = and(eq(customers.app_id, app.id), inArray(customers.external_ref, refs));
+interface Metered extends Pick<CustomerRow, "id" | "external_ref" | "due_at" | "clock"> {
+  canceled_at: number | null;
+  meters: PlanRow["meters"];
+  usagePeriods: Pick<UsagePeriodRow, "from" | "until" | "allowances" | "gauges">[];
+}
+
+// Written out, since building it would cost more than running it.
+const METERED = `select json_object(
+    'id', c.id, 'external_ref', c.external_ref, 'due_at', c.due_at, 'clock', c.clock, 'canceled_at', s.canceled_at,
+    'meters', json(coalesce(p.meters, '[]')),
+    'usagePeriods', json((
+      select json_group_array(
+        json_object('from', "from", 'until', until, 'allowances', allowances, 'gauges', json(gauges)) order by seq)
+      from usage_periods where customer_id = c.id and (until is null or until >= ?))))
+  from customers c left join subscriptions s on s.id = c.subscription_id left join plans p on p.code = c.plan
+  where c.app_id = ? and c.external_ref in (select value from json_each(?))`;
+
+/** The customers that the records name, with the usage periods that they can lie in. */
+async function readMetered({ db, app }: AppCall<BillingDeps>, records: Submitted[]): Promise<Metered[]> {
+  const refs = JSON.stringify(records.map(({ external_ref }) => external_ref));
   // A day before in UTC is no later than the same moment's day in any time zone.
   const since = timestamp(Math.min(...records.map(({ at }) => (at ? Date.parse(at) - DAY : Date.UTC(9999)))));
-  const { id, external_ref, due_at, clock } = customers;
-  const [rows, periods] = await db.batch([
-    db
-      .select({ id, external_ref, due_at, clock, meters: plans.meters, canceled_at: subscriptions.canceled_at })
-      .from(customers)
-      .leftJoin(subscriptions, eq(subscriptions.id, customers.subscription_id))
-      .leftJoin(plans, eq(plans.code, customers.plan))
-      .where(named),
-    db
-      .select()
-      .from(usagePeriods)
-      .where(sql`customer_id in (select id from ${customers} where ${named}) and (until is null or until >= ${since})`)
-      .orderBy(sql`+${usagePeriods.seq}`),
-  ]);
-  const periodsOf = Map.groupBy(periods, ({ customer_id }) => customer_id);
-  return rows.map((row) => ({ ...row, meters: row.meters ?? [], usagePeriods: periodsOf.get(row.id) ?? [] }));
+  const rows = await db.$client.prepare(METERED).bind(since, app.id, refs).raw<[string]>();
+  return rows.map(([text]) => JSON.parse(text));
 }
 
 /** Brings accounts up to date first: those that are overdue, and those whose plan has been given a meter. */
@@ -101,6 +102,9 @@ function daysBy(timeZone: string) {
   };
 }
 
+const unbilledOf = (customers: Metered[]) =>
+  sql`select * from ${unbilledUsage} where customer_id in ${listOf(customers.map(({ id }) => id))}`;
+
 function hasReachedCap(customer: Metered, unbilled: DayOfUsage[]): boolean {
   const period = openUsagePeriod(customer);
   return period !== undefined && capsOf(period, customer.meters, unbilled).some(({ isNews }) => isNews);
@@ -140,7 +144,7 @@ async function record(
       call,
       metered.map(({ id }) => id),
     ),
-    sql`select * from ${unbilledUsage} where customer_id in ${listOf(capped.map(({ id }) => id))}`,
+    ...(capped.length > 0 ? [unbilledOf(capped)] : []),
   ]);
   const daysOf = Map.groupBy((unbilled?.results ?? []) as DayOfUsage[], ({ customer_id }) => customer_id);
   await advanceNow(

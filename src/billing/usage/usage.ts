@@ -91,10 +91,13 @@ export async function withdrawUsage(call: BillingCall, key: CustomerKey, { id, m
       Object.assign(unbilled, { sum: unbilled.sum - quantity, peak: 0 });
     },
   };
+  // No index orders a meter's records by day, so they are all read only where this one alone was the day's highest.
+  const others = sql`from ${usageRecords} where ${ofMeter} and day = ${day} and id <> ${id}`;
+  const peakStands = sql`${quantity} < peak or exists (select 1 ${others} and quantity = peak)`;
   const also = () => [
     sql`update ${unbilledUsage} set
         sum = sum - (select total(quantity) from ${usageRecords} where ${isIt}),
-        peak = (select coalesce(max(quantity), 0) from ${usageRecords} where ${ofMeter} and day = ${day} and id <> ${id})
+        peak = case when ${peakStands} then peak else (select coalesce(max(quantity), 0) ${others}) end
       where customer_id = ${customer_id} and meter = ${meter} and day = ${day}`,
     call.db.delete(usageRecords).where(isIt),
   ];

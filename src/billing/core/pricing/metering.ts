@@ -2,16 +2,7 @@ import { type Meter, MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { SubscriptionRow } from "../../store/schema.ts";
 import type { DayOfUsage, Gauge, UsagePeriodRow } from "../../usage/schema.ts";
 import { share, sumOf } from "../arithmetic.ts";
-import {
-  type Account,
-  type Books,
-  emit,
-  latestSubscription,
-  liveSubscription,
-  newRow,
-  putOnNextInvoice,
-  today,
-} from "../books.ts";
+import { type Books, emit, latestSubscription, liveSubscription, newRow, putOnNextInvoice, today } from "../books.ts";
 import { addDays, dateAt, daysBetween, earliest, latest } from "../calendar.ts";
 import { planAt } from "../in-force.ts";
 import type { PricedLine } from "./tax.ts";
@@ -25,8 +16,11 @@ const DAYS_IN_MONTH = 30.44;
 /** A price of a unit has at most 9 decimals. */
 const FINEST = 1e9;
 
-export const openUsagePeriod = ({ usagePeriods }: Pick<Account, "usagePeriods">) =>
-  usagePeriods.find(({ until }) => until === null);
+export const openUsagePeriod = <Period extends Pick<UsagePeriodRow, "until">>({
+  usagePeriods,
+}: {
+  usagePeriods: Period[];
+}) => usagePeriods.find(({ until }) => until === null);
 
 export const gaugeOf = (period: Pick<UsagePeriodRow, "gauges"> | undefined, meter: string) =>
   period?.gauges.find(({ code }) => code === meter);
@@ -163,7 +157,11 @@ export function takeUsage(books: Books, until = endOfUse(books)): PricedLine[] {
 }
 
 /** Where each capped meter stands. `isNews` is for a cap that is reached and has yet to be announced. */
-export const capsOf = (period: UsagePeriodRow, meters: Meter[], usage: DayOfUsage[]) =>
+export const capsOf = (
+  period: Pick<UsagePeriodRow, "from" | "allowances" | "gauges">,
+  meters: Meter[],
+  usage: DayOfUsage[],
+) =>
   meters.flatMap((meter) => {
     const [gauge, cap] = [gaugeOf(period, meter.code), capIn(period, meter)];
     if (!gauge || cap === null) return [];
