@@ -181,6 +181,13 @@ export const notifications = sqliteTable(
   (table) => [
     index("notifications_by_owner").on(table.owner_id),
     index("notifications_by_tenant").on(table.tenant_id),
+    // Every page counts the unread, which are few beside the years of those that are read.
+    index("notifications_unread_by_owner")
+      .on(table.owner_id, table.link, table.change_key)
+      .where(isNull(table.read_at)),
+    index("notifications_unread_by_tenant")
+      .on(table.tenant_id, table.link, table.change_key)
+      .where(isNull(table.read_at)),
     index("notifications_by_change").on(table.change_key),
   ],
 );

@@ -1,0 +1,2 @@
+CREATE INDEX `notifications_unread_by_owner` ON `notifications` (`owner_id`,`link`,`change_key`) WHERE "notifications"."read_at" is null;--> statement-breakpoint
+CREATE INDEX `notifications_unread_by_tenant` ON `notifications` (`tenant_id`,`link`,`change_key`) WHERE "notifications"."read_at" is null;
