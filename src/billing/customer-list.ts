@@ -3,6 +3,7 @@ import { paging, parseCursor, toPage } from "../platform/db/paging.ts";
 import type { CustomerQuery } from "../sdk/contract/accounts/customers.ts";
 import { isLatest, presentCustomer, selectCustomers, withSubscription } from "./customers.ts";
 import { customersNamedBy } from "./mentions.ts";
+import { pageIn } from "./store/lists.ts";
 import type { BillingCall } from "./store/load.ts";
 import { inMode } from "./store/mode.ts";
 import { readCurrent } from "./store/schedule.ts";
@@ -20,10 +21,10 @@ export async function listCustomers(call: BillingCall, query: CustomerQuery) {
 
   function list() {
     const { where, orderBy, limit } = paging(customers.seq, query);
+    const wanted = and(where, filters(customers.app_id, customers.status));
     return selectCustomers(call)
-      .where(and(where, filters(customers.app_id, customers.status)))
-      .orderBy(orderBy)
-      .limit(limit);
+      .where(pageIn(customers, wanted, orderBy, limit))
+      .orderBy(orderBy);
   }
 
   /** First those whom the text names exactly, whose cursors are negative, and then those with a term that it starts. */

@@ -13,7 +13,7 @@ import type { BooksReader } from "./deps.ts";
 import { finesRemoved } from "./reports/effect.ts";
 import { presentSlip } from "./slips.ts";
 import { execute, rehearse } from "./store/execute.ts";
-import { filtered } from "./store/lists.ts";
+import { filtered, pageIn } from "./store/lists.ts";
 import { type BillingCall, ownerOf, visibleTo } from "./store/load.ts";
 import { readCurrent } from "./store/schedule.ts";
 import { customers, slips } from "./store/schema.ts";
@@ -53,7 +53,8 @@ export async function listSlips(call: BillingCall, query: SlipQuery & AdminFilte
   const position = query.status === "pending" ? queuePosition : undefined;
   const { where, orderBy, limit } = paging(position ?? slips.seq, query);
   const wanted = and(where, filtered(call, slips, query), query.status && eq(slips.status, query.status));
-  const read = () => selectSlips(call, position).where(wanted).orderBy(orderBy).limit(limit);
+  const page = position ? wanted : pageIn(slips, wanted, orderBy, limit);
+  const read = () => selectSlips(call, position).where(page).orderBy(orderBy).limit(limit);
   return toPage(await readCurrent(call, read, ({ customer }) => customer), query, present);
 }
 

@@ -6,7 +6,7 @@ import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
 import type { BooksReader } from "../deps.ts";
 import { creditNotes, invoices } from "../store/ledger-schema.ts";
-import { filtered } from "../store/lists.ts";
+import { filtered, pageIn } from "../store/lists.ts";
 import { visibleTo } from "../store/load.ts";
 import { presentCreditNote } from "./present.ts";
 
@@ -25,8 +25,7 @@ export async function getCreditNote(call: BooksReader, id: string) {
 
 export async function listCreditNotes(call: BooksReader, query: PageQuery & AdminFilters) {
   const { where, orderBy, limit } = paging(creditNotes.seq, query);
-  const rows = await select(call, and(where, filtered(call, creditNotes, query)))
-    .orderBy(orderBy)
-    .limit(limit);
+  const page = pageIn(creditNotes, and(where, filtered(call, creditNotes, query)), orderBy, limit);
+  const rows = await select(call, page).orderBy(orderBy);
   return toPage(rows, query, ({ note, invoice }) => presentCreditNote(note, invoice));
 }

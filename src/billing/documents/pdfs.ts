@@ -44,7 +44,7 @@ export async function receiptPdf(call: BooksReader, paymentId: string): Promise<
   const payment = await getPayment(call, paymentId);
   const { id, kind, customer_id } = payment;
   if (kind !== "received") throw new Problem(409, "no_receipt", "No money came in for this, so it has no receipt.");
-  const ids = sql`(select invoice_id from ${movements} where customer_id = ${customer_id} and +payment_id = ${id})`;
+  const ids = sql`(select invoice_id from ${movements} where payment_id = ${id})`;
   const { name, address, tax_number } = customers;
   const [[payer], numbers, shares] = await db.batch([
     db

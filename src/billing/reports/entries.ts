@@ -5,7 +5,7 @@ import type { DateRange } from "../../sdk/contract/books/reports.ts";
 import type { Page } from "../../sdk/contract/common.ts";
 import type { BooksReader } from "../deps.ts";
 import { creditNotes, invoices, movements, payments, refunds } from "../store/ledger-schema.ts";
-import { filtered } from "../store/lists.ts";
+import { filtered, pageIn } from "../store/lists.ts";
 import { customers } from "../store/schema.ts";
 import { byDay, PAGE_ROWS, pageFrom, type ReadPage } from "./files/pages.ts";
 import { creditedBefore, taxColumns, taxedParts } from "./taxed.ts";
@@ -27,13 +27,7 @@ type Query = AdminFilters & DateRange;
 async function readMovements(call: BooksReader, query: Query, kinds?: MovementKind[], after?: string) {
   const { kind, dated, currency, amount, tax, invoice_id, credit_note_id, payment_id, refund_id } = movements;
   const { position, where, order } = byDay(dated, movements.seq, query, after);
-  // The page is chosen before anything is joined to it.
-  const page = call.db
-    .select({ seq: movements.seq })
-    .from(movements)
-    .where(and(filtered(call, movements, query), where, kinds && inArray(kind, kinds)))
-    .orderBy(...order)
-    .limit(PAGE_ROWS);
+  const wanted = and(filtered(call, movements, query), where, kinds && inArray(kind, kinds));
   return call.db
     .select({
       position,
@@ -58,8 +52,8 @@ async function readMovements(call: BooksReader, query: Query, kinds?: MovementKi
     .leftJoin(creditNotes, eq(creditNotes.id, credit_note_id))
     .leftJoin(payments, eq(payments.id, payment_id))
     .leftJoin(refunds, eq(refunds.id, refund_id))
-    .where(inArray(movements.seq, page))
-    .orderBy(...order);
+    .where(pageIn(movements, wanted, order, PAGE_ROWS))
+    .orderBy(order);
 }
 
 export type Entry = Awaited<ReturnType<typeof readMovements>>[number];
@@ -74,7 +68,7 @@ async function readZeroInvoices(call: BooksReader, query: Query, after?: string)
     .from(invoices)
     .innerJoin(customers, eq(customers.id, invoices.customer_id))
     .where(and(filtered(call, invoices, query), where, eq(invoices.total, 0), hasTwoRates))
-    .orderBy(...order)
+    .orderBy(order)
     .limit(PAGE_ROWS);
   const nothing = { kind: "invoice" as const, amount: 0, tax: 0, credited_before: 0 };
   const unlinked = {

@@ -36,8 +36,8 @@ export async function todayIn({ db, now, settings }: BooksReader, scope: Scope):
   const today = dateAt(now(), settings.TIME_ZONE);
   if (scope.mode === "live") return today;
   const [furthest] = await db
-    .select({ clock: sql<number | null>`max(${customers.clock})` })
-    .from(customers)
+    .select({ clock: sql<number | null>`max(clock)` })
+    .from(sql`${customers} indexed by customers_stopped`)
     .where(and(within(scope, customers.app_id), sql`clock is not null`));
   return furthest?.clock ? latest(today, dateAt(furthest.clock, settings.TIME_ZONE)) : today;
 }

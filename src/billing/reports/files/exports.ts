@@ -9,7 +9,7 @@ import { addDays, dateAt } from "../../core/calendar.ts";
 import { printedNumber, taxOf } from "../../core/money/ledger.ts";
 import type { BooksReader } from "../../deps.ts";
 import { creditNotes, invoices, payments, refunds } from "../../store/ledger-schema.ts";
-import { filtered } from "../../store/lists.ts";
+import { filtered, pageIn } from "../../store/lists.ts";
 import type { BillingCall } from "../../store/load.ts";
 import { customers } from "../../store/schema.ts";
 import { allEntries, type Entry, movementEntries, partsOf, printed, referenceOf } from "../entries.ts";
@@ -40,7 +40,7 @@ const exportInvoices: Export = (call, query, url) => {
       .select({ position, invoice: invoices })
       .from(invoices)
       .where(and(filtered(call, invoices, query), where, query.status && sql`+status = ${query.status}`))
-      .orderBy(...order)
+      .orderBy(order)
       .limit(PAGE_ROWS);
     return pageFrom(
       rows.map(({ position, invoice }) => {
@@ -74,9 +74,13 @@ const exportCreditNotes: Export = (call, query, url) => {
       .select({ note: creditNotes, position, invoice: printed(invoices), kind, buyer, currency, external_ref })
       .from(creditNotes)
       .crossJoin(invoices)
-      .where(and(eq(invoices.id, creditNotes.invoice_id), filtered(call, creditNotes, query), where))
-      .orderBy(...order)
-      .limit(PAGE_ROWS);
+      .where(
+        and(
+          eq(invoices.id, creditNotes.invoice_id),
+          pageIn(creditNotes, and(filtered(call, creditNotes, query), where), order, PAGE_ROWS),
+        ),
+      )
+      .orderBy(order);
     return pageFrom(
       rows.map(({ note, kind, ...row }) => ({ ...note, ...row, net: kind === "opening" ? 0 : note.amount - note.tax })),
     );
@@ -103,9 +107,13 @@ const exportPayments: Export = (call, query, url) => {
       .select({ payment: payments, position, customer: customers.name })
       .from(payments)
       .crossJoin(customers)
-      .where(and(eq(customers.id, payments.customer_id), filtered(call, payments, query), where))
-      .orderBy(...order)
-      .limit(PAGE_ROWS);
+      .where(
+        and(
+          eq(customers.id, payments.customer_id),
+          pageIn(payments, and(filtered(call, payments, query), where), order, PAGE_ROWS),
+        ),
+      )
+      .orderBy(order);
     return pageFrom(
       rows.map(({ payment, ...row }) => {
         const reversal = reversalOf(call, payment);
@@ -136,9 +144,13 @@ const exportRefunds: Export = (call, query, url) => {
       .select({ refund: refunds, position, customer: customers.name })
       .from(refunds)
       .crossJoin(customers)
-      .where(and(eq(customers.id, refunds.customer_id), filtered(call, refunds, query), where))
-      .orderBy(...order)
-      .limit(PAGE_ROWS);
+      .where(
+        and(
+          eq(customers.id, refunds.customer_id),
+          pageIn(refunds, and(filtered(call, refunds, query), where), order, PAGE_ROWS),
+        ),
+      )
+      .orderBy(order);
     return pageFrom(rows.map(({ refund, ...row }) => ({ ...refund, ...row, ...reversalOf(call, refund) })));
   };
   return csv(call, { url, name: "refunds", mode: query.mode }, read, {
@@ -202,9 +214,13 @@ const exportMrrChanges: Export = (call, query, url) => {
       .select({ change: mrrChanges, position, customer: customers.name, external_ref: customers.external_ref })
       .from(mrrChanges)
       .crossJoin(customers)
-      .where(and(eq(customers.id, mrrChanges.customer_id), filtered(call, mrrChanges, query), where))
-      .orderBy(...order)
-      .limit(PAGE_ROWS);
+      .where(
+        and(
+          eq(customers.id, mrrChanges.customer_id),
+          pageIn(mrrChanges, and(filtered(call, mrrChanges, query), where), order, PAGE_ROWS),
+        ),
+      )
+      .orderBy(order);
     return pageFrom(rows.map(({ change, ...row }) => ({ ...change, ...row })));
   };
   return csv(call, { url, name: "mrr-changes", mode: query.mode }, read, {

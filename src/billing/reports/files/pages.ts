@@ -22,7 +22,7 @@ export function byDay(date: Column, seq: Column, range: DateRange, after?: strin
   return {
     position: sql<string>`${date} || '_' || ${seq}`,
     where: and(between(date, latest(day, from), to), sql`(${date} > ${day} or ${seq} > ${parseCursor(last)})`),
-    order: [sql`${date}`, sql`${seq}`],
+    order: sql`${date}, ${seq}`,
   };
 }
 
