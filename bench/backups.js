@@ -2,7 +2,8 @@
 import { execFile } from "node:child_process";
 import { rmSync, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { fill, multiply } from "./books.js";
+import { fill } from "./books.js";
+import { multiply } from "./copies.js";
 import { scratchFolder } from "./doorbell.js";
 import { report } from "./report.js";
 import { start } from "./scale.js";

@@ -1,8 +1,7 @@
-// Fills a local state for the scale measurements: through the API first, and then tenfold by copying its rows.
+// Fills a local state for the scale measurements, through the API.
 import { randomUUID } from "node:crypto";
-import { globSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 import { burst, call, listen } from "./load.js";
 
@@ -10,54 +9,6 @@ const CUSTOMERS = 5000;
 const ENDPOINTS = 4;
 const EVENTS = 25_000;
 const SLIP = new Blob([readFileSync("src/cli/local/sample-slip.png")]);
-
-const UNIQUE_TEXT =
-  /^(id|external_ref|email|hash|reference_key|fine_for|(customer|subscription|period|invoice|credit_note|command|payment|slip|user)_id)$/;
-const SEQUENCE = /^(seq|event_seq|delivery_seq)$/;
-const GROWING = {
-  billing:
-    "customers search_terms account_changes subscriptions invoices payments movements mrr_changes slips events deliveries attempts",
-  estate: "users owners",
-};
-
-/** Makes each row of a stopped Worker's growing tables `times` rows, which refer to each other as the originals do. */
-export function multiply(stateDir, worker, times, tables = GROWING[worker]) {
-  for (const file of globSync(`${stateDir}/${worker}/d1/**/${"?".repeat(64)}.sqlite`)) {
-    multiplyTables(file, tables.split(" "), times);
-  }
-}
-
-function multiplyTables(file, tables, times) {
-  using db = new DatabaseSync(file);
-  const holds = (table) => db.prepare("select 1 from sqlite_master where name = ?").get(table);
-  // A write-ahead log would hold a second copy of every new row.
-  db.exec(
-    "pragma journal_mode = delete; pragma foreign_keys = off; pragma synchronous = off; pragma cache_size = -500000; begin",
-  );
-  for (const table of tables.filter(holds)) {
-    db.exec(`create temp table originals as select * from ${table}`);
-    const names = db
-      .prepare(`select name from pragma_table_info('${table}')`)
-      .all()
-      .map(({ name }) => name);
-    // An index is far quicker to build at the end than row by row.
-    const indexes = db
-      .prepare("select name, sql from sqlite_master where type = 'index' and sql is not null and tbl_name = ?")
-      .all(table);
-    for (const { name } of indexes) db.exec(`drop index ${name}`);
-    for (let copy = 1; copy < times; copy++) {
-      const value = (name) => {
-        if (SEQUENCE.test(name) || /^(invoices|credit_notes).number$/.test(`${table}.${name}`))
-          return `"${name}" + ${copy * times * 100_000}`;
-        return UNIQUE_TEXT.test(name) ? `"${name}" || '-${times}-${copy}'` : `"${name}"`;
-      };
-      db.exec(`insert into ${table} select ${names.map(value)} from originals`);
-    }
-    for (const { sql } of indexes) db.exec(sql);
-    db.exec("drop table originals");
-  }
-  db.exec("commit; pragma journal_mode = wal");
-}
 
 /** 5,000 customers with invoices, of whom half have paid and one in a hundred has a slip waiting, and 100,000 deliveries. */
 export async function fill({ billing_url, estate_url, admin_key, app_key }) {

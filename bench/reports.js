@@ -1,7 +1,7 @@
 // Each report at 50,000 customers with three years of history: 100 lives made through the API, and copied 500 times.
 import dayjs from "dayjs";
 import { createClient } from "../src/sdk/client/index.ts";
-import { multiply } from "./books.js";
+import { multiply } from "./copies.js";
 import { scratchFolder } from "./doorbell.js";
 import { burst, percentile, send } from "./load.js";
 import { report } from "./report.js";
@@ -101,12 +101,9 @@ export default async function reports(pick) {
     await using pair = await start(state.path);
     await live(pair.local);
   }
-  multiply(
-    state.path,
-    "billing",
-    COPIES,
-    "customers subscriptions invoices credit_notes payments movements mrr_changes",
-  );
+  multiply(state.path, "billing", COPIES, { tables: "customers subscriptions" });
+  multiply(state.path, "billing", COPIES, { tables: "invoices credit_notes payments movements", byDate: "created_at" });
+  multiply(state.path, "billing", COPIES, { tables: "mrr_changes", byDate: "dated" });
   await using pair = await start(state.path);
   await sumHistory(pair);
   await timeReports(pair, pick);

@@ -13,6 +13,7 @@ const PARTS = [
   "gate",
   "costs",
   "scale",
+  "growth",
   "pricing",
   "reports",
   "statements",

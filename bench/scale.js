@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { cpSync } from "node:fs";
 import { startPair } from "../src/cli/local/pair.ts";
-import { fill, multiply } from "./books.js";
+import { fill } from "./books.js";
+import { multiply } from "./copies.js";
 import { scratchFolder } from "./doorbell.js";
 import { call, freePort, percentile, send } from "./load.js";
 import { report } from "./report.js";

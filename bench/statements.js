@@ -1,9 +1,7 @@
 // Statements of 10,000 and 100,000 lines against 50,000 customers who each owe an invoice.
-import { globSync } from "node:fs";
-import { DatabaseSync } from "node:sqlite";
 import { paymentReference } from "../src/billing/bank/reference.ts";
 import { createClient } from "../src/sdk/client/index.ts";
-import { multiply } from "./books.js";
+import { inDatabasesWith, multiply } from "./copies.js";
 import { scratchFolder, startDoorbell } from "./doorbell.js";
 import { burst } from "./load.js";
 import { report } from "./report.js";
@@ -36,13 +34,10 @@ async function fill(stateDir) {
   return (await app.app()).id;
 }
 
-function readCustomers(stateDir) {
-  return globSync(`${stateDir}/billing/d1/**/${"?".repeat(64)}.sqlite`).flatMap((file) => {
-    using db = new DatabaseSync(file);
-    const hasThem = db.prepare("select 1 from sqlite_master where name = 'customers'").get();
-    return hasThem ? db.prepare("select seq, name from customers where plan = 'now' order by random()").all() : [];
-  });
-}
+const readCustomers = (stateDir) =>
+  inDatabasesWith(stateDir, "billing", "customers", (db) =>
+    db.prepare("select seq, name from customers where plan = 'now' order by random()").all(),
+  );
 
 export default async function statements(pick) {
   using state = scratchFolder();

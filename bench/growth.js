@@ -1,0 +1,86 @@
+// Every route, page and command at two sizes, with the rows that it reads. It prints the worst.
+import { cpSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { scratchFolder, startDoorbell } from "./doorbell.js";
+import { clientsOf, grow, plant } from "./growth/grow.js";
+import { readBilling, readCustomer, readEstate } from "./growth/reads.js";
+import { endCustomer, runCommands, writeBilling, writeCustomer, writeEstate } from "./growth/writes.js";
+import { percentile } from "./load.js";
+import { report } from "./report.js";
+
+const SIZES = [2, 20];
+const WORST = 12;
+/** A request's log lines come a little after its answer. */
+const LOG_LAG_MS = 3;
+
+const ofCustomer = (ref) =>
+  [writeCustomer, readCustomer, endCustomer].map((tour) => (time, site) => tour(time, site, ref));
+const TOURS = {
+  commands: [runCommands],
+  veteran: ofCustomer("veteran"),
+  busy: ofCustomer("busy"),
+  debtor: ofCustomer("debtor"),
+  billing: [writeBilling, readBilling],
+  estate: [writeEstate, readEstate],
+};
+
+/** Goes through the tours on a grown copy of the state, and gives each step's time and rows by its name. */
+async function measure(seed, planted, size, tours) {
+  using folder = scratchFolder();
+  cpSync(seed, folder.path, { recursive: true });
+  rmSync(`${folder.path}/log`);
+  grow(folder.path, size);
+  let rows = 0;
+  const cron = Promise.withResolvers();
+  await using doorbell = await startDoorbell(folder.path, {
+    env: { CRON_INTERVAL: "24h", HEALTH_MAX_AGE: "24h" },
+    prelude: "bench/preludes/rows.js",
+    onLog({ name, read }) {
+      if (name === "rows") rows += read;
+      if (name === "cron.finished") cron.resolve();
+    },
+  });
+  const site = { ...doorbell, ...clientsOf(doorbell), ...planted, folder: folder.path, size };
+  await cron.promise;
+  // So that no step pays for summing the copies.
+  await site.admin.reports.cash();
+
+  const steps = new Map();
+  const timerOf = (label) =>
+    async function time(name, run) {
+      const [started, rowsBefore] = [performance.now(), rows];
+      const result = await run();
+      const ms = performance.now() - started;
+      await sleep(LOG_LAG_MS);
+      steps.set(`${label}: ${name}`, { ms, rows: rows - rowsBefore });
+      return result;
+    };
+  for (const [label, parts] of tours) for (const tour of parts) await tour(timerOf(label), site);
+  return steps;
+}
+
+export default async function growth(pick) {
+  using seed = scratchFolder();
+  let planted;
+  {
+    await using doorbell = await startDoorbell(seed.path);
+    planted = await plant(doorbell);
+  }
+  const small = await measure(seed.path, planted, SIZES[0], pick(TOURS));
+  const large = await measure(seed.path, planted, SIZES[1], pick(TOURS));
+  const steps = [...large].filter(([name]) => small.has(name)).map(([name, step]) => ({ name, ...step }));
+  const times = steps.map(({ ms }) => ms);
+  report("at ten times", { steps: steps.length, "p50 ms": percentile(times, 0.5), "p99 ms": percentile(times, 0.99) });
+  const rankings = {
+    "the slowest": ({ ms }) => ms,
+    // The hundred keeps a step that reads next to nothing from leading.
+    "the steepest growth in rows read": ({ name, rows }) => rows / (small.get(name).rows + 100),
+  };
+  for (const [title, rank] of Object.entries(rankings)) {
+    console.log(`  ${title}`);
+    for (const { name, ms, rows } of steps.toSorted((a, b) => rank(b) - rank(a)).slice(0, WORST)) {
+      const before = small.get(name);
+      report(`  ${name}`, { ms: before.ms, "ms at ten times": ms, rows: before.rows, "rows at ten times": rows });
+    }
+  }
+}
