@@ -7,7 +7,7 @@ import { advance } from "../harness/clock.ts";
 import { d1Fault, interceptD1 } from "../harness/d1.ts";
 import { configure, envs } from "../harness/env.ts";
 import { ops, wireEstate } from "../harness/estate.ts";
-import { logsNamed } from "../harness/logs.ts";
+import { logs, logsNamed } from "../harness/logs.ts";
 import { standInMailer } from "../harness/mailer.ts";
 import { serveAt } from "../harness/network.ts";
 import { likeProduction } from "../harness/production.ts";
@@ -31,7 +31,7 @@ const endless = (db) =>
 test("billing matches, renews, mails and prunes within the limits, past accounts that D1 refuses", async () => {
   const app = await openShop({ app: { sandbox: false } });
   const enrolled = (name, paid_through) => (i) => enrol(app, { external_ref: name + i, paid_through });
-  // Finding each of these costs a page some 600 calls, and they are the first that are due.
+  // A page of these takes some 600 calls, and they are the first that are due.
   await times(100, enrolled("refused-", "2027-01-30"));
   await times(200, enrolled("o", "2027-01-31"));
   await env.BILLING_DB.exec(
@@ -55,7 +55,9 @@ test("billing matches, renews, mails and prunes within the limits, past accounts
   expect(troubles(platform)).toEqual([]);
   expect([await count(BILLING_DB, "payments"), await count(BILLING_DB, "invoices")]).toEqual([200, 200]);
   expect(logsNamed("account.advance_failed")).toHaveLength(100);
-  expect(logsNamed("event.published", { type: "invoice.created" })).toHaveLength(200);
+  const renewals = logsNamed("event.published", { type: "invoice.created" });
+  expect(renewals).toHaveLength(200);
+  expect(logs.indexOf(renewals.at(-1))).toBeLessThan(logs.indexOf(logsNamed("account.advance_failed")[50]));
   const { checks } = (await admin.get("/v1/health")).body;
   expect(checks.filter(({ name }) => name.endsWith("cron_age_seconds"))).toMatchObject([{ ok: true }, { ok: true }]);
 }, 180_000);

@@ -1,4 +1,4 @@
-import { and, inArray, isNotNull, lte, notInArray, sql } from "drizzle-orm";
+import { and, desc, inArray, isNotNull, lte, notInArray, sql } from "drizzle-orm";
 import { listOf } from "../../platform/db/d1.ts";
 import type { PagedWork } from "../../platform/errands.ts";
 import { Problem } from "../../platform/http/problem.ts";
@@ -111,7 +111,8 @@ export const advanceAccounts: PagedWork<BillingDeps, string[]> = {
       .select({ id: customers.id, external_ref: customers.external_ref })
       .from(customers)
       .where(and(lte(customers.due_at, deps.now()), notInArray(customers.id, listOf(broken))))
-      .orderBy(customers.due_at)
+      // Accounts that fail stay the longest due, and many of them could take all of every run.
+      .orderBy(broken.length > 0 ? desc(customers.due_at) : customers.due_at)
       .limit(ACCOUNTS_PER_PAGE);
     // Loading an account does this too, so that a changed setting is dated within a minute.
     if (page.length === 0) await currentTerms(deps, await selectTerms(deps));
