@@ -1,8 +1,7 @@
 // Keeps migrations/ in step with the drizzle schemas.
-//   node scripts/migrations.js            adds a migration for whatever has changed
-//   node scripts/migrations.js --squash   starts each folder again with one migration (never after a release)
-//   node scripts/migrations.js --check    fails if a schema has changed without a migration
-// A folder's name after the flags limits it to that folder.
+//   node scripts/migrations.js           adds a migration for whatever has changed
+//   node scripts/migrations.js --check   fails if a schema has changed without a migration
+// A folder's name after the flag limits it to that folder.
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { parseArgs } from "node:util";
@@ -14,12 +13,12 @@ const SCHEMAS = {
 };
 
 const { values, positionals } = parseArgs({
-  options: { check: { type: "boolean" }, squash: { type: "boolean" } },
+  options: { check: { type: "boolean" } },
   allowPositionals: true,
 });
 
-function generate(worker, out, ...flags) {
-  const args = ["generate", "--dialect=sqlite", `--schema=${SCHEMAS[worker]}`, `--out=${out}`, ...flags];
+function generate(worker, out) {
+  const args = ["generate", "--dialect=sqlite", `--schema=${SCHEMAS[worker]}`, `--out=${out}`];
   return execFileSync(process.execPath, ["node_modules/drizzle-kit/bin.cjs", ...args], { encoding: "utf8" });
 }
 
@@ -34,8 +33,7 @@ for (const worker of positionals.length ? positionals : Object.keys(SCHEMAS)) {
     console.log(`${folder} ${unchanged ? "matches its schemas." : "is behind its schemas: run npm run migrations."}`);
     if (!unchanged) process.exitCode = 1;
   } else {
-    if (values.squash) rmSync(folder, { recursive: true, force: true });
-    generate(worker, folder, ...(values.squash ? ["--name=initial"] : []));
+    generate(worker, folder);
     console.log(`${folder}: ${readdirSync(folder).filter((name) => name.endsWith(".sql"))}`);
   }
 }

@@ -13,7 +13,7 @@ import { type Account, type Command, latestSubscription } from "./core/books.ts"
 import * as commands from "./core/customers.ts";
 import type { BillingDeps } from "./deps.ts";
 import { findCoupon } from "./pricing/coupons.ts";
-import { execute } from "./store/execute.ts";
+import { customerSubject, execute } from "./store/execute.ts";
 import { type BillingCall, type CustomerKey, contextOf, customerIs } from "./store/load.ts";
 import { save } from "./store/save.ts";
 import { readCurrent } from "./store/schedule.ts";
@@ -33,7 +33,16 @@ export function presentCustomer({
   const { id, app_id, external_ref, name, email, address, tax_number, currency, status, allowed } = customer;
   const access = customer.temporary_access;
   return {
-    ...{ id, app_id, external_ref, name, email, address, tax_number, currency, status, allowed },
+    id,
+    app_id,
+    external_ref,
+    name,
+    email,
+    address,
+    tax_number,
+    currency,
+    status,
+    allowed,
     terms_days: customer.terms_days,
     tax_exempt: customer.tax_exempt,
     tax_exempt_reason: customer.tax_exempt_reason,
@@ -50,7 +59,8 @@ export function presentCustomer({
   };
 }
 
-const presentAccount = (account: Account) => presentCustomer({ ...account, subscription: latestSubscription(account) });
+export const presentAccount = (account: Account) =>
+  presentCustomer({ ...account, subscription: latestSubscription(account) });
 
 export const withSubscription = { customer: customers, subscription: subscriptions };
 export const isLatest = eq(subscriptions.id, customers.subscription_id);
@@ -115,7 +125,7 @@ export async function createCustomer(call: AppCall<BillingDeps>, input: z.output
 }
 
 const change = (call: BillingCall, key: CustomerKey, command: Command) =>
-  execute(call, { thing: "customer", customers: customerIs(call, key) }, command, (_, books) => presentAccount(books));
+  execute(call, customerSubject(call, key), command, (_, books) => presentAccount(books));
 
 export const updateCustomer = (call: BillingCall, key: CustomerKey, changes: z.output<typeof CustomerChanges>) =>
   change(call, key, commands.changeDetails(changes));

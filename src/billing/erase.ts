@@ -7,8 +7,8 @@ import { Problem } from "../platform/http/problem.ts";
 import type { Customer } from "../sdk/contract/accounts/customers.ts";
 import { ERASED, parts, transfers } from "./bank/schema.ts";
 import { cardCharges, savedCards } from "./cards/schema.ts";
-import { type Command, latestSubscription } from "./core/books.ts";
-import { presentCustomer } from "./customers.ts";
+import type { Command } from "./core/books.ts";
+import { presentAccount } from "./customers.ts";
 import type { SlipFiles } from "./deps.ts";
 import { outbox } from "./outbox/schema.ts";
 import { fileKey } from "./slips.ts";
@@ -29,9 +29,9 @@ type Identity = Pick<Customer, "id" | "app_id" | "external_ref">;
 export const erasedRef = (id: string) => `erased-${id}`;
 export const isErased = ({ id, external_ref }: Identity) => external_ref === erasedRef(id);
 
-type Standing = Pick<Customer, "allowed" | "status" | "balance" | "credit" | "slips_waiting">;
+type Unfinished = Pick<Customer, "allowed" | "status" | "balance" | "credit" | "slips_waiting">;
 
-function refuseWhileInUse({ allowed, status, balance, credit, slips_waiting }: Standing, waits: string[] = []) {
+function refuseWhileInUse({ allowed, status, balance, credit, slips_waiting }: Unfinished, waits: string[] = []) {
   const steps = [
     status !== "none" && status !== "canceled" && "cancel the subscription",
     allowed && (status === "none" || status === "canceled") && "end their temporary access",
@@ -136,5 +136,5 @@ export const eraseAccount = (call: BillingCall, customer: Identity) =>
     call,
     { thing: "customer", customers: eq(customers.id, customer.id), also: () => scrubbing(call, customer) },
     erase,
-    (_, books) => presentCustomer({ customer: books.customer, subscription: latestSubscription(books) }),
+    (_, books) => presentAccount(books),
   );

@@ -43,7 +43,9 @@ async function numbersIn(deps: BooksReader, folded: string) {
   return [...new Set(["", deps.settings.INVOICE_PREFIX, ...earlier, ...own])].flatMap((prefix) => {
     const start = foldReference(prefix);
     const spellings = [text, ...[text, folded].flatMap((it) => (it.startsWith(start) ? it.slice(start.length) : []))];
-    return spellings.filter((digits) => /^\d{1,15}$/.test(digits)).map((digits) => [prefix, Number(digits)]);
+    return spellings
+      .filter((digits) => /^\d{1,15}$/.test(digits))
+      .map((digits) => ({ prefix, number: Number(digits) }));
   });
 }
 
@@ -56,7 +58,7 @@ export async function findRecords(deps: BooksReader, text: string, appId?: strin
   const wanted: [Table, SQL][] = [
     [
       "invoices",
-      sql`(scope, prefix, number) in (select scope, value->>0, value->>1 from ${scopes}, json_each(${numbers}))`,
+      sql`(scope, prefix, number) in (select scope, value->>'prefix', value->>'number' from ${scopes}, json_each(${numbers}))`,
     ],
     ["payments", isKey],
     // A reversal clears the key. There are few of those, so they are compared one by one.

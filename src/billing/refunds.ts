@@ -9,10 +9,10 @@ import type { PageQuery } from "../sdk/contract/common.ts";
 import { refuseIfByCard } from "./cards/rows.ts";
 import * as commands from "./core/money/refunds.ts";
 import type { BooksReader } from "./deps.ts";
-import { execute } from "./store/execute.ts";
+import { customerSubject, execute } from "./store/execute.ts";
 import { type RefundRow, refunds } from "./store/ledger-schema.ts";
 import { filtered } from "./store/lists.ts";
-import { type BillingCall, customerIs, ownerOf, visibleTo } from "./store/load.ts";
+import { type BillingCall, ownerOf, visibleTo } from "./store/load.ts";
 
 export const presentRefund = ({ seq: _seq, reference_key: _key, ...row }: RefundRow & { seq?: number }): Refund => ({
   ...row,
@@ -23,7 +23,7 @@ export const presentRefund = ({ seq: _seq, reference_key: _key, ...row }: Refund
 export const recordRefund = (call: BillingCall, { customer_id, ...details }: z.output<typeof NewRefund>) =>
   execute(
     call,
-    { thing: "customer", customers: customerIs(call, { id: customer_id }), since: "ever" },
+    { ...customerSubject(call, { id: customer_id }), since: "ever" },
     commands.refund(details),
     presentRefund,
   );

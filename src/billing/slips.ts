@@ -12,8 +12,8 @@ import type { Command } from "./core/books.ts";
 import { approveAsPaid, assertRoomForSlip, submit } from "./core/money/slips.ts";
 import { getCustomer } from "./customers.ts";
 import type { BooksReader, SlipFiles } from "./deps.ts";
-import { execute } from "./store/execute.ts";
-import { type BillingCall, type CustomerKey, customerIs, visibleTo } from "./store/load.ts";
+import { customerSubject, execute } from "./store/execute.ts";
+import { type BillingCall, type CustomerKey, visibleTo } from "./store/load.ts";
 import { type SlipRow, slips } from "./store/schema.ts";
 
 /** Enough of a file's start to tell its type. */
@@ -67,7 +67,7 @@ export async function uploadSlip(
   };
   // The file goes first, so that no row ever points at nothing.
   await call.slipFiles.put(fileKey(upload.hash), blob);
-  const subject = { thing: "customer", customers: customerIs(call, key) };
+  const subject = customerSubject(call, key);
   if (!reference) return execute(call, subject, submit(upload), presentSlip);
 
   // Its line may have been imported already. Then it is either credited, or waits for just this claim.

@@ -8,8 +8,8 @@ import * as commands from "./core/periods/subscriptions.ts";
 import { nextDiscount, periodsLeft } from "./core/pricing/discounts.ts";
 import { itemsOf } from "./core/pricing/items.ts";
 import { findCoupon } from "./pricing/coupons.ts";
-import { execute } from "./store/execute.ts";
-import { type BillingCall, type CustomerKey, customerIs, ownerOf, type Selection, visibleTo } from "./store/load.ts";
+import { customerSubject, execute } from "./store/execute.ts";
+import { type BillingCall, type CustomerKey, ownerOf, type Selection, visibleTo } from "./store/load.ts";
 import { current, readCurrent } from "./store/schedule.ts";
 import { type CustomerRow, customers, type SubscriptionRow, subscriptions } from "./store/schema.ts";
 
@@ -58,7 +58,7 @@ export const codesIn = ({ plan, add_ons = [] }: PlanChange) => [
 
 export async function subscribe(call: BillingCall, key: CustomerKey, asked: NewSubscription) {
   const coupon = asked.coupon ? await findCoupon(call, asked.coupon) : undefined;
-  const subject = { thing: "customer", customers: customerIs(call, key), plans: codesIn(asked), since: "ever" };
+  const subject = { ...customerSubject(call, key), plans: codesIn(asked), since: "ever" };
   return execute(call, subject, commands.subscribe(asked, coupon), presentSubscription);
 }
 

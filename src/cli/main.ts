@@ -115,18 +115,19 @@ command("would-block", "list who would be blocked now and soon, with enforcement
   .option("--days <days>", "how far ahead to look", wholeNumber, 14)
   .action(wouldBlock);
 
-const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+const dateOrderOption = () => new Option("--date-order <order>", "how to read 01/02/2027").choices(DATE_ORDERS);
+const decimalMarkOption = () => new Option("--decimal-mark <mark>", "how to read 1.250").choices(DECIMAL_MARKS);
 
 command("backfill [csv]", "bring over the customers that you had before billing; safe to run again")
   .option("--from-estate", "take the landlords from the estate, in place of a file")
   .option("--plan <code>", "the plan, where a row names none")
   .option("--paid-through <date>", 'the last day paid for, or "trial", where a row names none')
-  .option("--column <field=heading>", "the column that holds a field; may be repeated", repeated)
-  .option("--ignore <heading>", "a column to leave unread; may be repeated", repeated)
-  .option("--map-plan <text=code>", "the plan that a cell such as price_1Nq2 stands for; may be repeated", repeated)
+  .option("--column <field=heading>", "the column that holds a field; may be repeated", collect)
+  .option("--ignore <heading>", "a column to leave unread; may be repeated", collect)
+  .option("--map-plan <text=code>", "the plan that a cell such as price_1Nq2 stands for; may be repeated", collect)
   .option("--customers <csv>", "Stripe's export of customers, beside its export of subscriptions")
-  .addOption(new Option("--date-order <order>", "how to read 01/02/2027").choices(DATE_ORDERS))
-  .addOption(new Option("--decimal-mark <mark>", "how to read 1.250").choices(DECIMAL_MARKS))
+  .addOption(dateOrderOption())
+  .addOption(decimalMarkOption())
   .option("--encoding <name>", "the file's encoding", "utf-8")
   .option("--correct", "make customers who are in billing already as their rows say")
   .option("--dry-run", "show how the file is read, check every row, and change nothing")
@@ -136,8 +137,8 @@ command("statement <file>", "import a bank statement, and match its credits; saf
   .option("--app <id>", "a sandbox app (default: every live app)")
   .option("--currency <code>", "where the file names none")
   .option("--encoding <name>", "where the file is not UTF-8")
-  .addOption(new Option("--date-order <order>", "how to read 01/02/2027").choices(DATE_ORDERS))
-  .addOption(new Option("--decimal-mark <mark>", "how to read 1.250").choices(DECIMAL_MARKS))
+  .addOption(dateOrderOption())
+  .addOption(decimalMarkOption())
   .option("--columns <json>", 'for a CSV, such as {"date":0,"amount":"Paid in","text":2}')
   .option("--money-in <words>", "a CSV's own words for money in, with commas between")
   .option("--money-out <words>", "and those for money out")

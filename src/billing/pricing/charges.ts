@@ -14,15 +14,13 @@ import { bringOver } from "../core/money/opening.ts";
 import { nextInvoice } from "../core/periods/periods.ts";
 import type { BooksReader } from "../deps.ts";
 import { presentInvoice } from "../documents/present.ts";
-import { execute, readBooks } from "../store/execute.ts";
-import { type BillingCall, type CustomerKey, customerIs } from "../store/load.ts";
+import { customerSubject, execute, readBooks } from "../store/execute.ts";
+import type { BillingCall, CustomerKey } from "../store/load.ts";
 import type { WaitingLine } from "../store/schema.ts";
 import { presentUsage } from "../usage/usage.ts";
 
-const subjectOf = (call: BooksReader, key: CustomerKey) => ({ thing: "customer", customers: customerIs(call, key) });
-
 export const issueOneOff = (call: BillingCall, key: CustomerKey, input: NewInvoice) =>
-  execute(call, { ...subjectOf(call, key), numbered: true }, commands.issueOneOff(input), (invoice, books) =>
+  execute(call, { ...customerSubject(call, key), numbered: true }, commands.issueOneOff(input), (invoice, books) =>
     presentInvoice(invoice, [], books.shares),
   );
 
@@ -31,7 +29,7 @@ export function setOpeningBalance(call: BillingCall, key: CustomerKey, input: Ne
   if (call.app && input.amount < 0) {
     throw invalidField("amount", "Credit takes an admin key, at POST /v1/accounts/{id}/opening-balance");
   }
-  return execute(call, { ...subjectOf(call, key), since: "ever" }, bringOver(input), (balance) => balance);
+  return execute(call, { ...customerSubject(call, key), since: "ever" }, bringOver(input), (balance) => balance);
 }
 
 function presentCharge({ id, line, created_at }: WaitingLine, { customer }: Account): WaitingCharge {
@@ -41,10 +39,10 @@ function presentCharge({ id, line, created_at }: WaitingLine, { customer }: Acco
 }
 
 export const addCharge = (call: BillingCall, key: CustomerKey, input: NewCharge) =>
-  execute(call, subjectOf(call, key), commands.addCharge(input), presentCharge);
+  execute(call, customerSubject(call, key), commands.addCharge(input), presentCharge);
 
 export const removeCharge = (call: BillingCall, key: CustomerKey, id: string) =>
-  execute(call, { ...subjectOf(call, key), since: "ever" }, commands.removeCharge(id), ({ id }) => ({ id }));
+  execute(call, { ...customerSubject(call, key), since: "ever" }, commands.removeCharge(id), ({ id }) => ({ id }));
 
 export async function listCharges(call: BooksReader, key: CustomerKey) {
   const books = await readBooks(call, key);

@@ -3,11 +3,11 @@ import { sumOf } from "../core/arithmetic.ts";
 import { type Books, latestSubscription } from "../core/books.ts";
 import { charged, printedNumber } from "../core/money/ledger.ts";
 import { nextInvoiceIn } from "../pricing/charges.ts";
-import { rehearse } from "../store/execute.ts";
+import { type Rehearsal, rehearse } from "../store/execute.ts";
 import type { BillingCall } from "../store/load.ts";
 import { presentSubscription } from "../subscriptions.ts";
 
-const positionOf = ({ customer: { balance, credit, status, allowed } }: Books) => ({
+const stateOf = ({ customer: { balance, credit, status, allowed } }: Books) => ({
   balance,
   credit,
   status,
@@ -17,8 +17,6 @@ const positionOf = ({ customer: { balance, credit, status, allowed } }: Books) =
 /** What any operation on one account would do. It runs the real command, so the two cannot disagree. */
 export const effectOf = async (call: BillingCall, operation: (call: BillingCall) => Promise<unknown>) =>
   effectBetween(await rehearse(call, operation));
-
-export type Rehearsal = { before: Books; after: Books };
 
 /** By how much the fines that were there before have gone down. */
 export function finesRemoved({ before, after }: Rehearsal) {
@@ -50,7 +48,7 @@ export function effectBetween({ before, after }: Rehearsal): Effect {
     }),
     subscription: subscription ? Effect.shape.subscription.parse(presentSubscription(subscription, after)) : null,
     next_invoice: nextInvoiceIn(after) ?? null,
-    before: positionOf(before),
-    after: positionOf(after),
+    before: stateOf(before),
+    after: stateOf(after),
   };
 }

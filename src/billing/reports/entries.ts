@@ -26,11 +26,11 @@ type Query = AdminFilters & DateRange;
 
 async function readMovements(call: BooksReader, query: Query, kinds?: MovementKind[], after?: string) {
   const { kind, dated, currency, amount, tax, invoice_id, credit_note_id, payment_id, refund_id } = movements;
-  const { position, where, order } = byDay(dated, movements.seq, query, after);
+  const { cursor, where, order } = byDay(dated, movements.seq, query, after);
   const wanted = and(filtered(call, movements, query), where, kinds && inArray(kind, kinds));
   return call.db
     .select({
-      position,
+      cursor,
       kind,
       dated,
       currency,
@@ -61,10 +61,10 @@ export type Entry = Awaited<ReturnType<typeof readMovements>>[number];
 /** An invoice that comes to nothing has no movement. With lines at two rates, it still moves net and tax. */
 async function readZeroInvoices(call: BooksReader, query: Query, after?: string): Promise<Page<Entry>> {
   const { issued_on: dated, currency, id: invoice_id } = invoices;
-  const { position, where, order } = byDay(dated, invoices.seq, query, after);
+  const { cursor, where, order } = byDay(dated, invoices.seq, query, after);
   const hasTwoRates = sql`(select count(distinct coalesce(value->>'tax_percent', key)) from json_each(lines)) > 1`;
   const rows = await call.db
-    .select({ position, dated, currency, invoice_id, ...customer, ...invoice })
+    .select({ cursor, dated, currency, invoice_id, ...customer, ...invoice })
     .from(invoices)
     .innerJoin(customers, eq(customers.id, invoices.customer_id))
     .where(and(filtered(call, invoices, query), where, eq(invoices.total, 0), hasTwoRates))

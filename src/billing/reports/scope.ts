@@ -1,5 +1,5 @@
 import { and, type Column, eq, sql } from "drizzle-orm";
-import { apps } from "../../identity/schema.ts";
+import { getApp } from "../../identity/apps.ts";
 import { found } from "../../platform/http/problem.ts";
 import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { DateRange } from "../../sdk/contract/books/reports.ts";
@@ -19,7 +19,7 @@ export interface Scope {
 /** An app or a customer that does not exist is refused, since an empty report would pass for a true one. */
 export async function scopeOf(call: BooksReader, filters: AdminFilters): Promise<Scope> {
   const { app_id, customer_id } = filters;
-  if (app_id) found(await call.db.select({ id: apps.id }).from(apps).where(eq(apps.id, app_id)).get(), "app");
+  if (app_id) await getApp(call, app_id);
   if (customer_id) {
     found(
       await call.db.select({ id: customers.id }).from(customers).where(eq(customers.id, customer_id)).get(),

@@ -8,11 +8,10 @@ import { movements } from "../store/ledger-schema.ts";
 import type { BillingCall, CustomerKey } from "../store/load.ts";
 import { modeOf } from "../store/mode.ts";
 import { current } from "../store/schedule.ts";
+import { signOf } from "./balances.ts";
 import { movementEntries, referenceOf } from "./entries.ts";
 import { PAGE_ROWS } from "./files/pages.ts";
 import { boundsOf } from "./scope.ts";
-
-const signOf = (kind: MovementKind) => MOVEMENT_SIGNS[kind].owed - MOVEMENT_SIGNS[kind].credit;
 
 /** Money that goes on or off an invoice changes nothing between the seller and the customer. */
 const KINDS = (Object.keys(MOVEMENT_SIGNS) as MovementKind[]).filter((kind) => signOf(kind) !== 0);

@@ -20,7 +20,7 @@ const MAX_RUN_MS = 45 * SECOND;
 
 type Source = keyof typeof ROWS_A_STEP;
 const SOURCES = Object.keys(ROWS_A_STEP) as Source[];
-type Position = Record<Source, number>;
+type LastRows = Record<Source, number>;
 
 const stored = sql`coalesce((select value from ${checkpoints} where name = ${CHECKPOINT}), '{}')`;
 const summedTo = (source: Source) => sql`coalesce(${stored}->>${source}, 0)`;
@@ -37,7 +37,7 @@ async function readStep({ db }: DbDeps) {
   const end = (source: Source) => sql`coalesce((select max(seq) from ${nextRows(source)}), ${summedTo(source)})`;
   const newest = (source: Source) => sql`coalesce((select max(seq) from ${sql.identifier(source)}), 0)`;
   const about = { app_id: invoices.app_id, currency: invoices.currency, invoice: taxColumns };
-  const [[positions], issued, credited] = await db.batch([
+  const [[bounds], issued, credited] = await db.batch([
     db
       .select({ from: byName(summedTo).as("start"), to: byName(end).as("stop"), newest: byName(newest).as("newest") })
       .from(sql`(select 1)`),
@@ -63,7 +63,7 @@ async function readStep({ db }: DbDeps) {
       .innerJoin(invoices, eq(invoices.id, movements.invoice_id))
       .where(and(inArray(movements.seq, nextRows("movements")), inArray(movements.kind, ["credit_note", "void"]))),
   ]);
-  const { from = "", to = "", newest: last } = positions ?? {};
+  const { from = "", to = "", newest: last } = bounds ?? {};
   const documents = [
     ...issued.map((row) => ({ ...row, note: { kind: "invoice" as const, amount: 0, tax: 0, credited_before: 0 } })),
     ...credited,
@@ -100,7 +100,7 @@ const addTo = (insert: SQL) => sql`${insert} on conflict do update set
 async function step(deps: DbDeps): Promise<boolean> {
   const { from, to, isLast, documents } = await readStep(deps);
   if (from === to) return true;
-  const [start, stop] = [JSON.parse(from), JSON.parse(to)] as [Position, Position];
+  const [start, stop] = [JSON.parse(from), JSON.parse(to)] as [LastRows, LastRows];
   const isNew = (source: Source) => sql`seq > ${start[source]} and seq <= ${stop[source]}`;
   const sumByKind = (topic: string, table: typeof movements | typeof mrrChanges, source: Source) =>
     sql`insert into ${daySums} (app_id, topic, dated, currency, kind, tax_percent, amount, tax, count)

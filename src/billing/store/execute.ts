@@ -36,6 +36,11 @@ export interface Subject<Result> extends Selection {
   also?(result: Result, books: Books): Statement[];
 }
 
+export const customerSubject = (call: BooksReader, key: CustomerKey) => ({
+  thing: "customer",
+  customers: customerIs(call, key),
+});
+
 /** The shell around the core: load, run, commit, and start again if someone else committed first. */
 export function execute<Result, Answer extends object>(
   call: BillingCall,
@@ -66,15 +71,17 @@ export function execute<Result, Answer extends object>(
   });
 }
 
+export type Rehearsal = { before: Books; after: Books };
+
 /** The books before and after the command that `operation` executes, which is not saved. */
 export async function rehearse(call: BillingCall, operation: (call: BillingCall) => Promise<unknown>) {
-  const { promise, resolve } = Promise.withResolvers<{ before: Books; after: Books }>();
+  const { promise, resolve } = Promise.withResolvers<Rehearsal>();
   await operation({ ...call, rehearse: (before, after) => resolve({ before, after }) });
   return promise;
 }
 
 /** A commit learns of a used bank reference from a constraint, which a rehearsal never meets. */
-export async function refuseUsedReference({ db }: DbDeps, { before, after }: { before: Books; after: Books }) {
+export async function refuseUsedReference({ db }: DbDeps, { before, after }: Rehearsal) {
   for (const [thing, table] of [
     ["payment", payments],
     ["refund", refunds],

@@ -1,6 +1,5 @@
 import { and, asc, eq, or, type SQLWrapper, sql } from "drizzle-orm";
-import { insertRows, type Statement } from "../../platform/db/d1.ts";
-import type { Platform } from "../../platform/platform.ts";
+import { type DbDeps, insertRows, type Statement } from "../../platform/db/d1.ts";
 import { type CustomerRow, searchTerms } from "./schema.ts";
 
 // A customer is filed under its id, its reference, its email address and that address's @domain, and its name from each word on: "Sample Lettings Ltd" is also
@@ -18,10 +17,7 @@ export const fold = (text: string) =>
     .toLowerCase()
     .replaceAll(/\s+/g, " ");
 
-export function searchStatements(
-  { db }: Platform,
-  { id, app_id, external_ref, name, email }: CustomerRow,
-): Statement[] {
+export function searchStatements({ db }: DbDeps, { id, app_id, external_ref, name, email }: CustomerRow): Statement[] {
   const folded = fold(name);
   const tails = [...folded.matchAll(/[\p{L}\p{M}\p{N}]+/gu)]
     .slice(0, MAX_WORDS)

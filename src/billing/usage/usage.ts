@@ -5,7 +5,7 @@ import type { Usage, UsageRecord, UsageRecordKey, UsageRecordQuery } from "../..
 import type { Books, Command } from "../core/books.ts";
 import { capIn, costOf, daysIn, openUsagePeriod, used } from "../core/pricing/metering.ts";
 import type { BooksReader } from "../deps.ts";
-import { execute, readBooks } from "../store/execute.ts";
+import { customerSubject, execute, readBooks } from "../store/execute.ts";
 import { type BillingCall, type CustomerKey, customerIs } from "../store/load.ts";
 import { customers } from "../store/schema.ts";
 import { unbilledUsage, usageRecords } from "./schema.ts";
@@ -101,7 +101,5 @@ export async function withdrawUsage(call: BillingCall, key: CustomerKey, { id, m
       where customer_id = ${customer_id} and meter = ${meter} and day = ${day}`,
     call.db.delete(usageRecords).where(isIt),
   ];
-  return execute(call, { thing: "customer", customers: customerIs(call, key), also }, command, () =>
-    presentRecord(record),
-  );
+  return execute(call, { ...customerSubject(call, key), also }, command, () => presentRecord(record));
 }

@@ -10,21 +10,29 @@ import {
   type Survey,
   type Table,
 } from "../../sdk/contract/backup.ts";
-import { type CommonOptions, connect, findConnection, givenAddresses } from "../connection.ts";
+import { type CommonOptions, connect } from "../connection.ts";
 import { misuse } from "../failure.ts";
 import { readState } from "../files.ts";
 import { tryLock, waitForLock } from "../local/lock.ts";
 import { requireRestored, stateDirOf, WORKERS, type WorkerName } from "../local/settings.ts";
 import { note, progress, show, table } from "../output.ts";
 import { type Entry, requireWritable, writeBackup } from "./file.ts";
-import { isDeployed, LOCAL_FILES, runningSite, type Site, stoppedSite, withCleanups } from "./sites.ts";
+import {
+  type Afterwards,
+  findDeployment,
+  isDeployed,
+  LOCAL_FILES,
+  runningSite,
+  type Site,
+  stoppedSite,
+  withCleanups,
+} from "./sites.ts";
 import { tally } from "./tally.ts";
 
 /** A snapshot is dropped once it has gone unread for ten minutes, and one may wait longer than that for its turn. */
 const KEEP_ALIVE_MS = 60_000;
 const FILES_AT_ONCE = 4;
 
-type Afterwards = (cleanup: () => unknown) => void;
 interface BackupOptions extends CommonOptions {
   only?: WorkerName;
   nightly?: string;
@@ -37,8 +45,7 @@ async function findSites(
   afterwards: Afterwards,
 ): Promise<Site[]> {
   if (isDeployed(options)) {
-    // Never with local.json, whose estate is no part of a deployment that the environment names.
-    const connection = options.config ? findConnection(options) : connect(givenAddresses(), "the environment");
+    const connection = findDeployment(options);
     const isThere = (worker: WorkerName) => worker === "billing" || wanted.length === 1 || connection.has("estate_url");
     return wanted.filter(isThere).map((worker) => runningSite(worker, connection));
   }

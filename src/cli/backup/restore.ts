@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { BOOKS, type Gap, type Migration, type RestoredBooks, type Survey } from "../../sdk/contract/backup.ts";
-import { type CommonOptions, connect, findConnection, givenAddresses } from "../connection.ts";
+import { type CommonOptions, findConnection } from "../connection.ts";
 import { asFailure, Failure, misuse } from "../failure.ts";
 import { readState, writePrivate } from "../files.ts";
 import { tryLock } from "../local/lock.ts";
@@ -11,7 +11,16 @@ import { type Environment, stateDirOf, UNFINISHED_RESTORE, WORKERS, type WorkerN
 import { bundleOf } from "../local/worker.ts";
 import { progress, show } from "../output.ts";
 import { type Entry, readBackup } from "./file.ts";
-import { isDeployed, LOCAL_FILES, runningSite, type Site, stoppedSite, withCleanups } from "./sites.ts";
+import {
+  type Afterwards,
+  findDeployment,
+  isDeployed,
+  LOCAL_FILES,
+  runningSite,
+  type Site,
+  stoppedSite,
+  withCleanups,
+} from "./sites.ts";
 import { tally } from "./tally.ts";
 
 interface RestoreOptions extends CommonOptions {
@@ -22,7 +31,6 @@ interface RestoreOptions extends CommonOptions {
   skipCreditNotes?: number;
 }
 
-type Afterwards = (cleanup: () => unknown) => void;
 type Contents = Awaited<ReturnType<typeof inspect>>;
 
 /** A value that the vault has sealed, with the id of its key. */
@@ -66,7 +74,7 @@ async function inspect(path: string, workers: readonly WorkerName[]) {
 }
 
 /** Locks STATE_DIR, and marks it, so that `start` never runs on half of a restore. */
-async function claimStateDir(stateDir: string, contents: Contents, afterwards: Afterwards): Promise<Site[]> {
+async function lockStateDir(stateDir: string, contents: Contents, afterwards: Afterwards): Promise<Site[]> {
   const held = () => readdirSync(stateDir).filter((name) => !name.endsWith(".lock"));
   try {
     mkdirSync(stateDir, { recursive: true, mode: 0o700 });
@@ -202,7 +210,7 @@ function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
 
 export async function restore(path: string, options: RestoreOptions) {
   const isLive = isDeployed(options);
-  const connection = options.config ? findConnection(options) : connect(givenAddresses(), "the environment");
+  const connection = findDeployment(options);
   const contents = await inspect(path, options.only ? [options.only] : WORKERS);
   const { counts } = contents;
   const result = { file: path, ...counts.summary() };
@@ -219,7 +227,7 @@ export async function restore(path: string, options: RestoreOptions) {
   const { books, lacksKey } = await withCleanups(async (afterwards) => {
     const sites = isLive
       ? contents.workers.map((worker) => runningSite(worker, connection))
-      : await claimStateDir(stateDir, contents, afterwards);
+      : await lockStateDir(stateDir, contents, afterwards);
     const keyIds = await checkSites(sites, contents, isLive);
     const lacksKey = [...contents.keyIds].some((id) => !keyIds.includes(id));
     return { books: await load(path, sites, contents, options), lacksKey };

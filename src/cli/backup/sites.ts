@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../api.ts";
-import { type CommonOptions, type Connection, givenAddresses } from "../connection.ts";
+import { type CommonOptions, type Connection, connect, findConnection, givenAddresses } from "../connection.ts";
 import { EXIT, Failure } from "../failure.ts";
 import type { Environment, WorkerName } from "../local/settings.ts";
 import { openStores } from "../local/worker.ts";
@@ -74,11 +74,17 @@ export async function stoppedSite(worker: WorkerName, stateDir: string, settings
 /** Without either, the commands act on STATE_DIR. */
 export const isDeployed = ({ config }: CommonOptions) => Boolean(config || givenAddresses().billing_url);
 
+/** Never with local.json, whose estate is no part of a deployment that the environment names. */
+export const findDeployment = (options: CommonOptions) =>
+  options.config ? findConnection(options) : connect(givenAddresses(), "the environment");
+
 /** What STATE_DIR holds beside the Workers' stores. Without them, `start` would make keys that open nothing. */
 export const LOCAL_FILES = ["secrets.json", "billing/wiring.json", "estate/samples.json"];
 
+export type Afterwards = (cleanup: () => unknown) => void;
+
 /** Runs `use`, and then all that it has asked to be done afterwards, last first. */
-export async function withCleanups<Result>(use: (afterwards: (cleanup: () => unknown) => void) => Promise<Result>) {
+export async function withCleanups<Result>(use: (afterwards: Afterwards) => Promise<Result>) {
   const cleanups: (() => unknown)[] = [];
   try {
     return await use((cleanup) => cleanups.unshift(cleanup));

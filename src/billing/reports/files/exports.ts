@@ -35,19 +35,19 @@ function reversalOf({ settings: { TIME_ZONE } }: BooksReader, row: { amount: num
 
 const exportInvoices: Export = (call, query, url) => {
   const read = async (after?: string) => {
-    const { position, where, order } = byDay(invoices.issued_on, invoices.seq, query, after);
+    const { cursor, where, order } = byDay(invoices.issued_on, invoices.seq, query, after);
     const rows = await call.db
-      .select({ position, invoice: invoices })
+      .select({ cursor, invoice: invoices })
       .from(invoices)
       .where(and(filtered(call, invoices, query), where, query.status && sql`+status = ${query.status}`))
       .orderBy(order)
       .limit(PAGE_ROWS);
     return pageFrom(
-      rows.map(({ position, invoice }) => {
+      rows.map(({ cursor, invoice }) => {
         const { status, total, credited } = invoice;
         const tax = taxOf(invoice);
         const net = isSale(invoice) ? total - tax : 0;
-        return { ...invoice, position, net, tax, voided: status === "void" ? total - credited : 0 };
+        return { ...invoice, cursor, net, tax, voided: status === "void" ? total - credited : 0 };
       }),
     );
   };
@@ -68,10 +68,10 @@ const exportInvoices: Export = (call, query, url) => {
 
 const exportCreditNotes: Export = (call, query, url) => {
   const read = async (after?: string) => {
-    const { position, where, order } = byDay(creditNotes.issued_on, creditNotes.seq, query, after);
+    const { cursor, where, order } = byDay(creditNotes.issued_on, creditNotes.seq, query, after);
     const { kind, buyer, currency, external_ref } = invoices;
     const rows = await call.db
-      .select({ note: creditNotes, position, invoice: printed(invoices), kind, buyer, currency, external_ref })
+      .select({ note: creditNotes, cursor, invoice: printed(invoices), kind, buyer, currency, external_ref })
       .from(creditNotes)
       .crossJoin(invoices)
       .where(
@@ -102,9 +102,9 @@ const exportCreditNotes: Export = (call, query, url) => {
 
 const exportPayments: Export = (call, query, url) => {
   const read = async (after?: string) => {
-    const { position, where, order } = byDay(payments.received_on, payments.seq, query, after);
+    const { cursor, where, order } = byDay(payments.received_on, payments.seq, query, after);
     const rows = await call.db
-      .select({ payment: payments, position, customer: customers.name })
+      .select({ payment: payments, cursor, customer: customers.name })
       .from(payments)
       .crossJoin(customers)
       .where(
@@ -139,9 +139,9 @@ const exportPayments: Export = (call, query, url) => {
 
 const exportRefunds: Export = (call, query, url) => {
   const read = async (after?: string) => {
-    const { position, where, order } = byDay(refunds.sent_on, refunds.seq, query, after);
+    const { cursor, where, order } = byDay(refunds.sent_on, refunds.seq, query, after);
     const rows = await call.db
-      .select({ refund: refunds, position, customer: customers.name })
+      .select({ refund: refunds, cursor, customer: customers.name })
       .from(refunds)
       .crossJoin(customers)
       .where(
@@ -209,9 +209,9 @@ const exportTaxLines: Export = (call, query, url) => {
 
 const exportMrrChanges: Export = (call, query, url) => {
   const read = async (after?: string) => {
-    const { position, where, order } = byDay(mrrChanges.dated, mrrChanges.seq, query, after);
+    const { cursor, where, order } = byDay(mrrChanges.dated, mrrChanges.seq, query, after);
     const rows = await call.db
-      .select({ change: mrrChanges, position, customer: customers.name, external_ref: customers.external_ref })
+      .select({ change: mrrChanges, cursor, customer: customers.name, external_ref: customers.external_ref })
       .from(mrrChanges)
       .crossJoin(customers)
       .where(
@@ -245,7 +245,7 @@ const exportCustomers: Export = (call, query, url) => {
     return pageFrom(
       rows.map((row) => ({
         ...row,
-        position: String(row.seq),
+        cursor: String(row.seq),
         customer_id: row.id,
         currency: row.currency ?? "",
         mrr: row.mrr ?? 0,

@@ -20,15 +20,15 @@ export function byDay(date: Column, seq: Column, range: DateRange, after?: strin
   const [day = from, last = "0"] = after?.split("_") ?? [];
   if (!/^\d{4}-\d\d-\d\d$/.test(day)) throw invalidCursor();
   return {
-    position: sql<string>`${date} || '_' || ${seq}`,
+    cursor: sql<string>`${date} || '_' || ${seq}`,
     where: and(between(date, latest(day, from), to), sql`(${date} > ${day} or ${seq} > ${parseCursor(last)})`),
     order: sql`${date}, ${seq}`,
   };
 }
 
-export const pageFrom = <Row extends { position: string }>(rows: Row[]): Page<Row> => ({
+export const pageFrom = <Row extends { cursor: string }>(rows: Row[]): Page<Row> => ({
   data: rows,
-  next_cursor: rows[PAGE_ROWS - 1]?.position ?? null,
+  next_cursor: rows[PAGE_ROWS - 1]?.cursor ?? null,
 });
 
 /** No row of a CSV file, and hledger refuses a journal that has it. */
