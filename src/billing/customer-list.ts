@@ -13,10 +13,10 @@ import { matching } from "./store/search.ts";
 export async function listCustomers(call: BillingCall, query: CustomerQuery) {
   const { after, status } = query;
   const appId = call.app?.id ?? query.app_id;
-  const filters = (owner: SQLWrapper, standing: SQLWrapper) =>
+  const filters = (owner: SQLWrapper, statusColumn: SQLWrapper) =>
     and(
       appId ? sql`${owner} = ${appId}` : inMode(owner, query.mode ?? call.mode),
-      status && sql`${standing} = ${status}`,
+      status && sql`${statusColumn} = ${status}`,
     );
 
   function list() {

@@ -1,5 +1,5 @@
 import { and, eq, gt, inArray, isNotNull, lt, lte, min, sql } from "drizzle-orm";
-import { batch, insertRows } from "../platform/db/d1.ts";
+import { batch, insertRows, type DbDeps } from "../platform/db/d1.ts";
 import { newId } from "../platform/ids.ts";
 import { type Probe, secondsSince } from "../platform/monitoring/health.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../platform/time.ts";
@@ -15,7 +15,7 @@ const PRUNED_AT_ONCE = 1000;
 const TRIES_TO_RECORD = 5;
 
 export type NewEmail = Pick<EmailRow, "owner_id" | "kind" | "about" | "topic">;
-export type Claimed = EmailRow & { replaced: boolean };
+export type Leased = EmailRow & { replaced: boolean };
 export type Outcome = Pick<EmailRow, "status" | "note"> & Partial<EmailRow>;
 
 /** Put these in the batch of the change that the emails tell of. */
@@ -28,7 +28,7 @@ export function queueEmails({ now }: Pick<EmailDeps, "now">, drafts: NewEmail[])
 }
 
 /** Takes due emails for one try. Two passes that overlap never get the same one. */
-export async function claim({ db, now }: EmailDeps, limit: number): Promise<Claimed[]> {
+export async function lease({ db, now }: DbDeps, limit: number): Promise<Leased[]> {
   const due = db.select({ seq: emails.seq }).from(emails).where(lte(emails.due_at, now())).orderBy(emails.due_at);
   const rows = await db
     .update(emails)
@@ -65,7 +65,7 @@ export async function record({ db, now, log }: EmailDeps, outcomes: (readonly [E
   }
 }
 
-export async function pruneEmails({ db, now }: EmailDeps) {
+export async function pruneEmails({ db, now }: DbDeps) {
   const isOld = and(inArray(emails.status, EmailStatus.options), lt(emails.finished_at, now() - KEEP_MS));
   const old = db.select({ seq: emails.seq }).from(emails).where(isOld).limit(PRUNED_AT_ONCE);
   await db.delete(emails).where(inArray(emails.seq, old));

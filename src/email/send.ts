@@ -1,7 +1,7 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../platform/time.ts";
 import { asText, headerText, type Letter, withoutSecrets } from "./letter.ts";
 import { type EmailDeps, failureOf, handOver, messageFor } from "./provider.ts";
-import { type Claimed, claim, LEASE_MS, type Outcome, pruneEmails, record } from "./queue.ts";
+import { type Leased, lease, LEASE_MS, type Outcome, pruneEmails, record } from "./queue.ts";
 import type { EmailRow } from "./schema.ts";
 
 /** An invocation waits on six connections. It is also the most that one crash can send twice. */
@@ -36,7 +36,7 @@ export const wordsOf = (to: string, letter: Letter) => ({
   attachments: (letter.attachments ?? []).map(({ name }) => name),
 });
 
-async function attempt(deps: EmailDeps, email: Claimed, write: Awaited<ReturnType<Writer>>): Promise<Outcome> {
+async function attempt(deps: EmailDeps, email: Leased, write: Awaited<ReturnType<Writer>>): Promise<Outcome> {
   const { mailer, log, now } = deps;
   const about = { email_id: email.id, kind: email.kind, owner_id: email.owner_id };
   if (email.replaced) return { status: "skipped", note: "A newer email took its place." };
@@ -72,10 +72,10 @@ async function attempt(deps: EmailDeps, email: Claimed, write: Awaited<ReturnTyp
 export async function sendEmails(deps: EmailDeps, writer: Writer) {
   const stopAt = deps.now() + MAX_RUN_MS;
   for (let pages = 0; pages < MAX_PAGES && deps.now() < stopAt; pages++) {
-    const page = await claim(deps, PAGE);
+    const page = await lease(deps, PAGE);
     if (page.length === 0) break;
     const write = await writer(page);
-    const outcomeOf = (email: Claimed) =>
+    const outcomeOf = (email: Leased) =>
       attempt(deps, email, write).catch((error) => {
         deps.log.error("email.unwritten", { email_id: email.id, kind: email.kind, error });
         return retry(deps, email, "It could not be written.");
