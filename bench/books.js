@@ -1,9 +1,8 @@
 // Fills a local state for the scale measurements, through the API.
-import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { burst, call, listen } from "./load.js";
+import { burst, call, listen, registerLandlord } from "./load.js";
 
 const CUSTOMERS = 5000;
 const ENDPOINTS = 4;
@@ -36,15 +35,7 @@ export async function fill({ billing_url, estate_url, admin_key, app_key }) {
   });
 
   const owners = [];
-  for (let i = 0; i < 10; i++) {
-    const account = {
-      email: `owner-${i}@example.com`,
-      password: randomUUID(),
-      name: `Lettings ${i}`,
-      role: "landlord",
-    };
-    owners.push(await call(`${estate_url}/auth/register`, "", account));
-  }
+  for (let i = 0; i < 10; i++) owners.push(await registerLandlord(estate_url, i));
   async function enrol(i) {
     const { id } = await app("/customers", {
       external_ref: `ref-${i}`,

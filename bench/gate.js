@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { scratchFolder, startDoorbell } from "./doorbell.js";
-import { burst, call, percentile } from "./load.js";
+import { burst, call, percentile, registerLandlord } from "./load.js";
 import { report } from "./report.js";
 
 const OWNERS = 1000;
@@ -12,15 +12,7 @@ const DAY_MS = 86_400_000;
 
 async function register({ estate_url }, count) {
   const owners = [];
-  const one = async (i) => {
-    const account = {
-      email: `owner-${i}@example.com`,
-      password: randomUUID(),
-      name: `Lettings ${i}`,
-      role: "landlord",
-    };
-    owners.push(await call(`${estate_url}/auth/register`, "", account));
-  };
+  const one = async (i) => owners.push(await registerLandlord(estate_url, i));
   await burst(count, one, 4);
   return owners;
 }

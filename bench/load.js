@@ -159,3 +159,11 @@ export async function receive({ estate_url, sources, ops_key }, count) {
   while ((await call(`${estate_url}/ops/inbox?status=pending&limit=1`, ops_key)).data.length > 0) await sleep(50);
   return count / ((performance.now() - started) / 1000);
 }
+
+export const registerLandlord = (estateUrl, i) =>
+  call(`${estateUrl}/auth/register`, "", {
+    email: `owner-${i}@example.com`,
+    password: crypto.randomUUID(),
+    name: `Lettings ${i}`,
+    role: "landlord",
+  });

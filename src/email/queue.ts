@@ -1,5 +1,5 @@
 import { and, eq, gt, inArray, isNotNull, lt, lte, min, sql } from "drizzle-orm";
-import { batch, insertRows, type DbDeps } from "../platform/db/d1.ts";
+import { batch, type DbDeps, insertRows } from "../platform/db/d1.ts";
 import { newId } from "../platform/ids.ts";
 import { type Probe, secondsSince } from "../platform/monitoring/health.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../platform/time.ts";

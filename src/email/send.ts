@@ -1,7 +1,7 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../platform/time.ts";
 import { asText, headerText, type Letter, withoutSecrets } from "./letter.ts";
 import { type EmailDeps, failureOf, handOver, messageFor } from "./provider.ts";
-import { type Leased, lease, LEASE_MS, type Outcome, pruneEmails, record } from "./queue.ts";
+import { LEASE_MS, type Leased, lease, type Outcome, pruneEmails, record } from "./queue.ts";
 import type { EmailRow } from "./schema.ts";
 
 /** An invocation waits on six connections. It is also the most that one crash can send twice. */

@@ -9,7 +9,7 @@ import { addDays } from "../core/calendar.ts";
 import { chased } from "../core/dunning.ts";
 import { isCancelled, printedNumber } from "../core/money/ledger.ts";
 import { nextInvoice } from "../core/periods/periods.ts";
-import { pauseOf } from "../position/forecast.ts";
+import { openOf, pauseOf } from "../position/forecast.ts";
 import type { InvoiceRow, PaymentRow } from "../store/ledger-schema.ts";
 import type { SlipRow } from "../store/schema.ts";
 import type { NoticeKind } from "./choose.ts";
@@ -36,7 +36,7 @@ type Notice = { subject: string; blocks: Block[]; enclose?: Invoice[] } | { skip
 export const nameOf = (invoice: Invoice) => `${INVOICE_NAMES[invoice.kind]} ${printedNumber(invoice)}`;
 const when = (condition: unknown, ...blocks: Block[]) => (condition ? blocks : []);
 
-function standing(books: Books, invoice: Invoice): string {
+function whatIsDue(books: Books, invoice: Invoice): string {
   const { status, total, balance, due_on } = invoice;
   if (status !== "open") return `${money(books, total)}, ${status === "paid" ? "paid" : "nothing to pay"}`;
   const amount = balance === total ? money(books, total) : `${money(books, balance)} left of ${money(books, total)}`;
@@ -44,7 +44,7 @@ function standing(books: Books, invoice: Invoice): string {
 }
 
 const listed = (books: Books, invoices: Invoice[]): Block =>
-  Object.fromEntries(invoices.map((invoice) => [nameOf(invoice), standing(books, invoice)]));
+  Object.fromEntries(invoices.map((invoice) => [nameOf(invoice), whatIsDue(books, invoice)]));
 
 function payBy({ howToPay: { bank, reference } }: Facts): Block[] {
   const account = bank && { Bank: bank.name, "Account name": bank.account_name, "Account number": bank.account_number };
@@ -76,8 +76,6 @@ function whatIsOwed(facts: Facts): Block[] {
   ];
 }
 
-const open = ({ invoices }: Books) => invoices.filter(({ status }) => status === "open");
-
 export const LETTERS: Record<NoticeKind, (facts: Facts) => Notice> = {
   invoice(facts) {
     const invoices = facts.invoices.filter((invoice) => !isCancelled(invoice));
@@ -85,7 +83,7 @@ export const LETTERS: Record<NoticeKind, (facts: Facts) => Notice> = {
     if (!first) return { skip: "The invoice has been cancelled." };
     const isOne = invoices.length === 1;
     return {
-      subject: isOne ? `${nameOf(first)}: ${standing(facts.books, first)}` : `${invoices.length} new invoices`,
+      subject: isOne ? `${nameOf(first)}: ${whatIsDue(facts.books, first)}` : `${invoices.length} new invoices`,
       blocks: [
         ...when(invoices.some(isSale), isOne ? "Here is your invoice." : "Here are your invoices."),
         listed(facts.books, invoices),
@@ -105,8 +103,8 @@ export const LETTERS: Record<NoticeKind, (facts: Facts) => Notice> = {
     if (facts.claimed >= books.customer.chased) return { skip: "A slip for the whole amount is waiting for review." };
     if (!books.app.reminders_enabled) return { skip: "Reminders have been switched off." };
     return {
-      subject: `Reminder: ${nameOf(oldest)}, ${standing(books, oldest)}`,
-      blocks: ["This is a reminder of what is unpaid.", listed(books, open(books)), ...whatIsOwed(facts)],
+      subject: `Reminder: ${nameOf(oldest)}, ${whatIsDue(books, oldest)}`,
+      blocks: ["This is a reminder of what is unpaid.", listed(books, openOf(books)), ...whatIsOwed(facts)],
     };
   },
 
@@ -118,7 +116,7 @@ export const LETTERS: Record<NoticeKind, (facts: Facts) => Notice> = {
       subject: "Your account is paused",
       blocks: [
         `Your account is paused because an invoice is overdue. It opens again once ${toPay} is paid.`,
-        listed(books, open(books)),
+        listed(books, openOf(books)),
         ...whatIsOwed(facts),
       ],
     };

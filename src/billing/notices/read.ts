@@ -6,7 +6,8 @@ import { found } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { EmailRecord } from "../../sdk/contract/accounts/emails.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
-import { type BillingCall, type CustomerKey, customerIs } from "../store/load.ts";
+import type { BooksReader } from "../deps.ts";
+import { type BillingCall, type CustomerKey, customerIdOf } from "../store/load.ts";
 import { inMode } from "../store/mode.ts";
 import { customers } from "../store/schema.ts";
 import { noticeWriter } from "./write.ts";
@@ -30,20 +31,19 @@ function present(row: EmailRow): EmailRecord {
   };
 }
 
-async function list({ db }: BillingCall, wanted: SQL | undefined, query: PageQuery) {
+async function list({ db }: BooksReader, wanted: SQL | undefined, query: PageQuery) {
   const { where, orderBy, limit } = paging(emails.seq, query);
   return toPage(await db.select().from(emails).where(and(where, wanted)).orderBy(orderBy).limit(limit), query, present);
 }
 
 /** Every app's, of one mode. */
-export function listEmails(call: BillingCall, query: PageQuery) {
+export function listEmails(call: BooksReader, query: PageQuery) {
   const owner = and(eq(customers.id, emails.owner_id), inMode(customers.app_id, call.mode));
   return list(call, sql`exists (select 1 from ${customers} where ${owner})`, query);
 }
 
-export async function listCustomerEmails(call: BillingCall, key: CustomerKey, query: PageQuery) {
-  const customer = await call.db.select({ id: customers.id }).from(customers).where(customerIs(call, key)).get();
-  return list(call, eq(emails.owner_id, found(customer, "customer").id), query);
+export async function listCustomerEmails(call: BooksReader, key: CustomerKey, query: PageQuery) {
+  return list(call, eq(emails.owner_id, await customerIdOf(call, key)), query);
 }
 
 /** Any app's. One that waits has the words that it would have if it went now. */

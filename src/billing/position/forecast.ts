@@ -14,7 +14,7 @@ import type { InvoiceRow } from "../store/ledger-schema.ts";
 const INVOICES_LISTED = 20;
 
 const owing = (invoices: InvoiceRow[]) => sumOf(invoices, ({ balance }) => balance);
-const openOf = ({ invoices }: Books) => invoices.filter(({ status }) => status === "open");
+export const openOf = ({ invoices }: Books) => invoices.filter(({ status }) => status === "open");
 const isOf = (books: Books) => (invoice: InvoiceRow) => books.invoices.some(({ id }) => id === invoice.id);
 
 /** The books at `at`, had `paid` come today and nothing since. */

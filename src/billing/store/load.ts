@@ -2,6 +2,7 @@ import { and, type Column, eq, inArray, or, type SQL, sql } from "drizzle-orm";
 import type { Call } from "../../identity/call.ts";
 import { type AppRow, apps } from "../../identity/schema.ts";
 import { type DbDeps, listOf } from "../../platform/db/d1.ts";
+import { found } from "../../platform/http/problem.ts";
 import { newId } from "../../platform/ids.ts";
 import { savedCards } from "../cards/schema.ts";
 import { hasKeyFor } from "../cards/settings.ts";
@@ -29,6 +30,10 @@ export function customerIs(call: BooksReader, key: CustomerKey): SQL | undefined
   if ("id" in key) return and(eq(customers.id, key.id), visibleTo(call, customers));
   return and(eq(customers.app_id, call.app?.id ?? ""), eq(customers.external_ref, key.external_ref));
 }
+
+/** For a list that is right however old the account is, and so need not bring it up to date. */
+export const customerIdOf = async (call: BooksReader, key: CustomerKey) =>
+  found(await call.db.select({ id: customers.id }).from(customers).where(customerIs(call, key)).get(), "customer").id;
 
 type OwnedTable = typeof subscriptions | typeof invoices | typeof payments | typeof refunds | typeof slips;
 

@@ -6,8 +6,7 @@ import type { Books, Command } from "../core/books.ts";
 import { capIn, costOf, daysIn, openUsagePeriod, used } from "../core/pricing/metering.ts";
 import type { BooksReader } from "../deps.ts";
 import { customerSubject, execute, readBooks } from "../store/execute.ts";
-import { type BillingCall, type CustomerKey, customerIs } from "../store/load.ts";
-import { customers } from "../store/schema.ts";
+import { type BillingCall, type CustomerKey, customerIdOf } from "../store/load.ts";
 import { unbilledUsage, usageRecords } from "./schema.ts";
 
 export function presentUsage(books: Books): Usage {
@@ -37,9 +36,8 @@ export function presentUsage(books: Books): Usage {
 export const getUsage = async (call: BooksReader, key: CustomerKey) => presentUsage(await readBooks(call, key));
 
 async function recordsOf(call: BooksReader, key: CustomerKey, meter?: string) {
-  const owner = await call.db.select({ id: customers.id }).from(customers).where(customerIs(call, key)).get();
   return and(
-    eq(usageRecords.customer_id, found(owner, "customer").id),
+    eq(usageRecords.customer_id, await customerIdOf(call, key)),
     meter ? eq(usageRecords.meter, meter) : undefined,
   );
 }
