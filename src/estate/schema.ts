@@ -3,6 +3,7 @@ import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { BillingStatus } from "../sdk/contract/entitlement.ts";
 import type { MessageStatus } from "../sdk/contract/estate.ts";
 
+/** @public drizzle-kit finds the table here. */
 export { idempotencyKeys } from "../identity/idempotency.ts";
 
 export type Role = "landlord" | "tenant";

@@ -60,6 +60,8 @@ test("a slip's approval is one notification, which says how things then stand", 
 
 test("a slip that was approved for less is news once, though it heads the banner for longer", async () => {
   const { app, landlord, upload, position, changes } = await landlordOnDay(30);
+  // Webhooks come in any order, and notifications are listed as they came.
+  await caughtUp(app);
   await approve(await upload(), 30_000);
   await caughtUp(app);
   await ring(landlord, "invoice.reminder");
