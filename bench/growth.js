@@ -1,6 +1,5 @@
 // Every route, page and command at two sizes, with the rows that it reads. It prints the worst.
 import { cpSync, rmSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { scratchFolder, startDoorbell } from "./doorbell.js";
 import { clientsOf, grow, plant } from "./growth/grow.js";
 import { readBilling, readCustomer, readEstate } from "./growth/reads.js";
@@ -10,8 +9,6 @@ import { report } from "./report.js";
 
 const SIZES = [2, 20];
 const WORST = 12;
-/** A request's log lines come a little after its answer. */
-const LOG_LAG_MS = 3;
 
 const ofCustomer = (ref) =>
   [writeCustomer, readCustomer, endCustomer].map((tour) => (time, site) => tour(time, site, ref));
@@ -24,21 +21,22 @@ const TOURS = {
   estate: [writeEstate, readEstate],
 };
 
+async function rowsRead({ billing_url, estate_url }) {
+  const answers = await Promise.all([billing_url, estate_url].map((url) => fetch(`${url}/none`, { method: "HEAD" })));
+  return answers.reduce((sum, { headers }) => sum + Number(headers.get("x-rows-read")), 0);
+}
+
 /** Goes through the tours on a grown copy of the state, and gives each step's time and rows by its name. */
 async function measure(seed, planted, size, tours) {
   using folder = scratchFolder();
   cpSync(seed, folder.path, { recursive: true });
   rmSync(`${folder.path}/log`);
   grow(folder.path, size);
-  let rows = 0;
   const cron = Promise.withResolvers();
   await using doorbell = await startDoorbell(folder.path, {
     env: { CRON_INTERVAL: "24h", HEALTH_MAX_AGE: "24h" },
     prelude: "bench/preludes/rows.js",
-    onLog({ name, read }) {
-      if (name === "rows") rows += read;
-      if (name === "cron.finished") cron.resolve();
-    },
+    onLog: ({ name }) => name === "cron.finished" && cron.resolve(),
   });
   const site = { ...doorbell, ...clientsOf(doorbell), ...planted, folder: folder.path, size };
   await cron.promise;
@@ -48,11 +46,10 @@ async function measure(seed, planted, size, tours) {
   const steps = new Map();
   const timerOf = (label) =>
     async function time(name, run) {
-      const [started, rowsBefore] = [performance.now(), rows];
+      const [rowsBefore, started] = [await rowsRead(doorbell), performance.now()];
       const result = await run();
       const ms = performance.now() - started;
-      await sleep(LOG_LAG_MS);
-      steps.set(`${label}: ${name}`, { ms, rows: rows - rowsBefore });
+      steps.set(`${label}: ${name}`, { ms, rows: (await rowsRead(doorbell)) - rowsBefore });
       return result;
     };
   for (const [label, parts] of tours) for (const tour of parts) await tour(timerOf(label), site);
