@@ -1,4 +1,4 @@
-import { and, eq, gt, inArray, isNotNull, lt, lte, min, sql } from "drizzle-orm";
+import { and, eq, gt, inArray, isNotNull, lt, lte, sql } from "drizzle-orm";
 import { batch, type DbDeps, insertRows } from "../platform/db/d1.ts";
 import { newId } from "../platform/ids.ts";
 import { type Probe, secondsSince } from "../platform/monitoring/health.ts";
@@ -79,7 +79,8 @@ export const emailProbe: Probe<EmailDeps> = {
   threshold: () => (2 * HOUR) / SECOND,
   async measure(deps) {
     if (!deps.settings.EMAIL_FROM) return 0;
-    const oldest = deps.db.select({ at: min(emails.created_at) }).from(emails);
-    return secondsSince(deps, (await oldest.where(eq(emails.status, "waiting")).get())?.at);
+    // This is the index's own order, so one row is read however many wait.
+    const waiting = deps.db.select({ at: emails.created_at }).from(emails).where(eq(emails.status, "waiting"));
+    return secondsSince(deps, (await waiting.orderBy(emails.finished_at, emails.seq).limit(1).get())?.at);
   },
 };
