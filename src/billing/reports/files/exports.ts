@@ -36,18 +36,24 @@ function reversalOf({ settings: { TIME_ZONE } }: BooksReader, row: { amount: num
 const exportInvoices: Export = (call, query, url) => {
   const read = async (after?: string) => {
     const { cursor, where, order } = byDay(invoices.issued_on, invoices.seq, query, after);
+    // Reading whole rows would double the export's time.
+    const { id, app_id, customer_id, external_ref, prefix, number, kind, status, buyer, currency } = invoices;
+    const { issued_on, due_on, period_start, period_end, lines, total, paid, credited, written_off, balance } =
+      invoices;
+    const about = { id, app_id, customer_id, external_ref, prefix, number, kind, status, buyer, currency };
+    const dates = { issued_on, due_on, period_start, period_end };
     const rows = await call.db
-      .select({ cursor, invoice: invoices })
+      .select({ cursor, ...about, ...dates, lines, total, paid, credited, written_off, balance })
       .from(invoices)
       .where(and(filtered(call, invoices, query), where, query.status && sql`+status = ${query.status}`))
       .orderBy(order)
       .limit(PAGE_ROWS);
     return pageFrom(
-      rows.map(({ cursor, invoice }) => {
+      rows.map((invoice) => {
         const { status, total, credited } = invoice;
         const tax = taxOf(invoice);
         const net = isSale(invoice) ? total - tax : 0;
-        return { ...invoice, cursor, net, tax, voided: status === "void" ? total - credited : 0 };
+        return { ...invoice, net, tax, voided: status === "void" ? total - credited : 0 };
       }),
     );
   };
