@@ -32,14 +32,14 @@ decimal-mark .
   "credit-notes.csv": `number,kind,issued_on,invoice,customer,tax_number,currency,net,tax,amount,reason,external_ref,customer_id,app_id,invoice_id,id,mode
 CN-1,credit_note,2027-01-04,1,Coral Rentals,,MVR,50.00,4.00,54.00,An outage,acct_1042,cus_01JGFJJZ3XQ4T8V2B6N9RDKW5M,app_01JGFJJZ3XQ4T8V2B6N9RDKW5M,inv_01JGFJJZ3XQ4T8V2B6N9RDKW5M,cn_01JGFJJZ3XQ4T8V2B6N9RDKW5M,live
 `,
-  "payments.csv": `customer,received_on,reference,currency,amount,reversed_at,reversal_reason,external_ref,customer_id,app_id,slip_id,id,reversed_on,allocated,refunded,credit,reversed,mode
-Coral Rentals,2027-01-04,BLAZ 7712 0934,MVR,200.00,,,acct_1042,cus_01JGFJJZ3XQ4T8V2B6N9RDKW5M,app_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,pay_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,200.00,0.00,0.00,0.00,live
+  "payments.csv": `customer,received_on,reference,currency,amount,reversed_at,reversal_reason,external_ref,customer_id,app_id,slip_id,id,reversed_on,allocated,refunded,credit,reversed,kind,mode
+Coral Rentals,2027-01-04,BLAZ 7712 0934,MVR,200.00,,,acct_1042,cus_01JGFJJZ3XQ4T8V2B6N9RDKW5M,app_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,pay_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,200.00,0.00,0.00,0.00,received,live
 `,
   "refunds.csv": `customer,sent_on,reference,currency,amount,reversed,reversed_on,reason,reversal_reason,external_ref,customer_id,app_id,id,mode
 Coral Rentals,2027-01-04,BLAZ 7712 1180,MVR,20.00,0.00,,Paid twice,,acct_1042,cus_01JGFJJZ3XQ4T8V2B6N9RDKW5M,app_01JGFJJZ3XQ4T8V2B6N9RDKW5M,ref_01JGFJJZ3XQ4T8V2B6N9RDKW5M,live
 `,
-  "movements.csv": `dated,kind,customer,invoice_number,credit_note_number,bank_reference,currency,amount,owed,credit,bank,bad_debt,net,tax,external_ref,customer_id,app_id,invoice_id,credit_note_id,payment_id,refund_id,mode
-2027-01-04,allocation,Coral Rentals,1,,BLAZ 7712 0934,MVR,200.00,-200.00,-200.00,0.00,0.00,0.00,0.00,acct_1042,cus_01JGFJJZ3XQ4T8V2B6N9RDKW5M,app_01JGFJJZ3XQ4T8V2B6N9RDKW5M,inv_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,pay_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,live
+  "movements.csv": `dated,kind,customer,invoice_number,credit_note_number,bank_reference,currency,amount,owed,credit,bank,bad_debt,net,tax,external_ref,customer_id,app_id,invoice_id,credit_note_id,payment_id,refund_id,opening,mode
+2027-01-04,allocation,Coral Rentals,1,,BLAZ 7712 0934,MVR,200.00,-200.00,-200.00,0.00,0.00,0.00,0.00,acct_1042,cus_01JGFJJZ3XQ4T8V2B6N9RDKW5M,app_01JGFJJZ3XQ4T8V2B6N9RDKW5M,inv_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,pay_01JGFJJZ3XQ4T8V2B6N9RDKW5M,,0.00,live
 `,
   "tax-lines.csv": `dated,kind,number,invoice_number,customer,tax_number,currency,category,tax_percent,net,tax,external_ref,customer_id,app_id,mode
 2027-01-04,credit_note,CN-1,1,Coral Rentals,,MVR,sales,8,-50.00,-4.00,acct_1042,cus_01JGFJJZ3XQ4T8V2B6N9RDKW5M,app_01JGFJJZ3XQ4T8V2B6N9RDKW5M,live
