@@ -1,6 +1,9 @@
+import { existsSync, statfsSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 import { unstable_getMiniflareWorkerOptions } from "wrangler";
 
 const [billing, estate] = ["wrangler.toml", "wrangler.estate.toml"].map(
@@ -32,13 +35,41 @@ const workerd = cloudflareTest({
   },
 });
 
+/** Libraries of a hundred modules or more, each of which would be transformed and sent to workerd by itself. */
+const BUNDLED = [
+  ...["zod", "drizzle-orm", "drizzle-orm/d1", "drizzle-orm/sqlite-core"],
+  ...["@cantoo/pdf-lib", "@cantoo/fontkit", "stripe", "svix"],
+];
+
+// Tests start some 200 Node processes, which would each compile wrangler, Miniflare or the command again.
+process.env.NODE_COMPILE_CACHE ??= resolve("node_modules/.cache/node");
+
+// workerd waits for the disk at every commit. Where Linux has a roomy folder in memory, the stores go there.
+const MEMORY = "/dev/shm";
+const freeBytes = ({ bavail, bsize }) => bavail * bsize;
+if (existsSync(MEMORY) && freeBytes(statfsSync(MEMORY)) > 2 ** 31) process.env.TMPDIR ??= MEMORY;
+
+/** Without an earlier run's times, vitest starts the largest files first, and these would run alone at the end. */
+const LONG = /\/test\/(robustness|chaos)\/|\/(deploy|backup|start|window|model)\.test/;
+
+class LongFirst extends BaseSequencer {
+  async sort(files) {
+    const isLong = ({ moduleId }) => LONG.test(moduleId);
+    // The projects stay apart, since a workerd is kept only for a next file of its own project.
+    return (await super.sort(files)).sort(
+      (a, b) => a.project.name.localeCompare(b.project.name) || isLong(b) - isLong(a),
+    );
+  }
+}
+
 // Generous, because the limit only catches a hang: no test measures speed.
 const timeouts = { testTimeout: 300_000, hookTimeout: 300_000 };
 
 export default defineConfig({
   test: {
-    // By default a core is left free, which on two cores is half of them.
-    maxWorkers: availableParallelism(),
+    // One more than the cores, since a test of pacing or of a process often only waits.
+    maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: LongFirst },
     projects: [
       {
         plugins: [workerd],
@@ -48,6 +79,7 @@ export default defineConfig({
           exclude: ["test/node/**", "test/browser/**"],
           setupFiles: ["test/harness/setup.ts"],
           isolate: false,
+          deps: { optimizer: { ssr: { enabled: true, include: BUNDLED } } },
           ...timeouts,
         },
       },

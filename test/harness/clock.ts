@@ -5,6 +5,8 @@ import { runDurableObjectAlarm } from "cloudflare:test";
 
 const realNow = Date.now;
 let offset = 0;
+/** Where the last jump went, if it was to a time. */
+let landedAt;
 Date.now = () => realNow() + offset;
 
 /** By Durable Object id: `{ at, stub }`. */
@@ -23,6 +25,7 @@ globalThis.setTimeout = (work, ms, ...args) => {
 export function resetClock() {
   era++;
   offset = 0;
+  landedAt = undefined;
   alarms.clear();
   delayedMessages.length = 0;
 }
@@ -57,6 +60,7 @@ export const onClock = (queue) => ({
 
 export async function advance(ms) {
   offset += ms;
+  landedAt = undefined;
   for (const message of delayedMessages.filter(({ at }) => at <= Date.now())) {
     delayedMessages.splice(delayedMessages.indexOf(message), 1);
     await message.deliver();
@@ -68,5 +72,12 @@ export async function advance(ms) {
   }
 }
 
-/** Jumps to an RFC 3339 time or a number of milliseconds. */
-export const advanceTo = (time) => advance(new Date(time).getTime() - Date.now());
+/**
+ * Jumps to an RFC 3339 time or a number of milliseconds. A second jump to the same time does not go back, since
+ * whatever fell due in between would then not be due for a moment.
+ */
+export async function advanceTo(time) {
+  const at = new Date(time).getTime();
+  await advance(at === landedAt ? 0 : at - Date.now());
+  landedAt = at;
+}

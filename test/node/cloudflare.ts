@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { unstable_readConfig } from "wrangler";
 import { startWorker } from "../../src/cli/local/worker.ts";
 import { atEnd, freePort, scratchFolder, sink } from "./processes.ts";
@@ -27,7 +27,8 @@ export async function standInAccount() {
     /** The next call that starts with each of these acts, and then fails. */
     failAfter: [],
     declines: false,
-    bin: folder,
+    // Not in the temporary folder, which may forbid executables.
+    bin: scratchFolder(resolve("node_modules")),
   };
   atEnd(() => Promise.all(Object.values(workers).map(({ running }) => running?.stop())));
 
@@ -119,6 +120,6 @@ export async function standInAccount() {
       process.exitCode = answer.statusCode === 200 ? 0 : 1;
       answer.pipe(process.exitCode ? process.stderr : process.stdout);
     }).end(JSON.stringify([process.argv.slice(2), process.env.WRANGLER_OUTPUT_FILE_PATH]));`;
-  writeFileSync(join(folder, "wrangler"), executable, { mode: 0o755 });
+  writeFileSync(join(account.bin, "wrangler"), executable, { mode: 0o755 });
   return account;
 }

@@ -19,15 +19,16 @@ export const atEnd = (cleanup) => cleanups.push(cleanup);
 
 export const eventually = (look) => vi.waitFor(look, { timeout: 60_000, interval: 50 });
 
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "doorbell-test-"));
+export function scratchFolder(parent = tmpdir()) {
+  const folder = mkdtempSync(join(parent, "doorbell-test-"));
   atEnd(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
 /** A process that sees only the environment given, so that no setting of the developer's reaches it. */
 export function launch([command, ...args], { env = {}, input = "", cwd = "." } = {}) {
-  const child = spawn(command, args, { cwd, env: { PATH: process.env.PATH, NO_COLOR: "1", ...env } });
+  const { PATH, NODE_COMPILE_CACHE } = process.env;
+  const child = spawn(command, args, { cwd, env: { PATH, NODE_COMPILE_CACHE, NO_COLOR: "1", ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
   child.stdin.on("error", () => {}).end(input);

@@ -1,24 +1,12 @@
 import { applyD1Migrations, reset, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { envs } from "../harness/env.ts";
+import { DATABASES, dumpAll, dumpTables } from "../harness/stores.ts";
 
 // Copies what both Workers have stored to plain data, and back. Dispatchers and senders store nothing but an alarm.
 
-const DATABASES = { billing: "BILLING_DB", webhooks: "WEBHOOK_DB", estate: "ESTATE_DB" };
-const OURS = "name not glob '_cf_*' and name not glob '__*' and name not glob 'sqlite_*' and name <> 'd1_migrations'";
-
 const mapValues = async (keys, make) =>
   Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await make(key)])));
-
-/** By table, each row as an insert. `query` gives rows as arrays. */
-async function dumpTables(query) {
-  const tables = (await query(`select name from sqlite_master where type = 'table' and ${OURS} order by name`)).flat();
-  return mapValues(tables, async (table) => {
-    const columns = (await query(`select name from pragma_table_info('${table}')`)).map(([name]) => `"${name}"`);
-    const rows = await query(`select ${columns.map((column) => `quote(${column})`)} from "${table}"`);
-    return rows.map((values) => `insert into "${table}" (${columns}) values (${values})`);
-  });
-}
 
 function objectAt(address) {
   const [binding, name] = address.split(" ");
@@ -28,19 +16,17 @@ function objectAt(address) {
 const dumpObject = (address) =>
   runInDurableObject(objectAt(address), async (_, { storage }) => {
     const query = (sql) => [...storage.sql.exec(sql).raw()];
-    const schema = query(`select sql from sqlite_master where sql is not null and ${OURS}`).flat();
-    const statements = [...schema, ...Object.values(await dumpTables(query)).flat()];
-    return { statements, values: Object.fromEntries(storage.kv.list()) };
+    return { statements: await dumpAll(query), values: Object.fromEntries(storage.kv.list()) };
   });
 
 /** `objects` names Durable Objects as `BINDING name`. */
 export async function dumpStores(objects) {
   const { ENTITLEMENT_CACHE: kv, SLIPS: r2 } = env;
   return {
-    databases: await mapValues(Object.keys(DATABASES), async (worker) => ({
-      migrations: env.MIGRATIONS[worker].map(({ name }) => name),
-      tables: await dumpTables((sql) => env[DATABASES[worker]].prepare(sql).raw()),
-    })),
+    databases: await mapValues(Object.keys(DATABASES), async (worker) => {
+      const { d1_migrations, ...tables } = await dumpTables((sql) => env[DATABASES[worker]].prepare(sql).raw());
+      return { migrations: env.MIGRATIONS[worker].map(({ name }) => name), tables };
+    }),
     objects: await mapValues(objects, dumpObject),
     kv: await mapValues(
       (await kv.list()).keys.map(({ name }) => name),
