@@ -1,11 +1,17 @@
-import { bankOf, csv } from "../bank/bank.ts";
-import { createAddOn, slipForm } from "../billing/shop.ts";
+import { act, bankOf, csv } from "../bank/bank.ts";
+import { all, createAddOn, enrol, slipForm } from "../billing/shop.ts";
+import { RETURN_URL } from "../cards/till.ts";
 import { signedIn } from "../console/tab.ts";
-import { admin, cron, ok } from "../harness/api.ts";
+import { admin, cron, newApp, ok } from "../harness/api.ts";
 import { advance } from "../harness/clock.ts";
+import { d1Fault, interceptD1 } from "../harness/d1.ts";
 import { settled } from "../harness/deferred.ts";
+import { configure, envs } from "../harness/env.ts";
 import { caughtUp, inboxReaches, moveClock, newUser, postWebhook, visitor, wireEstate } from "../harness/estate.ts";
+import { until } from "../harness/logs.ts";
+import { standInMailer } from "../harness/mailer.ts";
 import { newSink, publish } from "../harness/sink.ts";
+import { standInStripe } from "../harness/stripe.ts";
 
 export const SLIP = "%PDF-1.7\n% account 7730000012345\n%%EOF\n";
 export const ENDPOINT_PASSWORD = "basic-auth-for-the-endpoint";
@@ -85,4 +91,56 @@ export async function populate() {
     ...{ webhooks: "sms", inbox: "sms", "{source}": "receipt-1", messages: "message-1" },
   };
   return { app, landlord, tenant, sink, ids };
+}
+
+/** Gives the path of a landlord who has paid in part by transfer, and the rest with a card that is now saved. */
+async function payByTransferAndCard(app, stripe) {
+  const payer = await newUser();
+  const path = `/v1/customers/${payer.owner_id}`;
+  const customer = await moveClock(app, payer, 15);
+  const [line] = await bankOf(app).transfers();
+  await ok(act(line, "match", { customer_id: customer.id, amount: 4000 }));
+  stripe.pay((await ok(app.post(`${path}/checkout`, { return_url: RETURN_URL, save_card: true }))).url);
+  for (const event of stripe.unsent.splice(0)) await ok(stripe.post(event));
+  await settled();
+  await cron("billing");
+  for (const { event_id } of await all(app, `/v1/events?external_ref=${payer.owner_id}`)) {
+    await inboxReaches("billing", event_id, "done");
+  }
+  return path;
+}
+
+/** Gives the token of the link that the estate mails to someone who has forgotten their password. */
+async function forgetPassword({ email }, { accepted }) {
+  await ok(visitor.post("/auth/forgot-password", { email }));
+  const { text } = await until(() => accepted.find(({ to, subject }) => to === email && /password/i.test(subject)));
+  return /token=(\w+)/.exec(text)[1];
+}
+
+/** As `populate`, and also fills the tables that take cards, email, or an outage that lasts until `endOutage`. */
+export async function populateEveryTable() {
+  const [stripe, mailer] = [await standInStripe(), await standInMailer()];
+  await configure("estate", { EMAIL: envs.billing.EMAIL, EMAIL_FROM: "estate@seller.example" });
+  let takesEvents = true;
+  const refuseEvents = (send, { queries }) =>
+    takesEvents || !queries.some(({ sql }) => /^insert into "events"/.test(sql)) ? send() : Promise.reject(d1Fault());
+  await configure("billing", { WEBHOOK_DB: interceptD1(envs.billing.WEBHOOK_DB, refuseEvents) });
+
+  const state = await populate();
+  const { app, landlord, tenant } = state;
+  const once = { "idempotency-key": "once" };
+  await ok(landlord.post("/api/properties", { name: "Sample Annexe" }, once));
+  await ok(app.post("/v1/endpoints", { url: "https://idle.example.com/hook", event_types: ["never.*"] }, once));
+  const payerPath = await payByTransferAndCard(app, stripe);
+  const resetToken = await forgetPassword(tenant, mailer);
+
+  // An app with no endpoint, so that relaying its events later starts nothing else.
+  const stranded = await newApp();
+  takesEvents = false;
+  await enrol(stranded);
+  await settled();
+  const endOutage = () => {
+    takesEvents = true;
+  };
+  return { ...state, payerPath, resetToken, strandedKey: stranded.key, endOutage };
 }
