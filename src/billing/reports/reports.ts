@@ -1,4 +1,4 @@
-import { and, eq, isNotNull, type SQL, sql } from "drizzle-orm";
+import { and, eq, isNotNull, or, sql } from "drizzle-orm";
 import { type AppRow, apps } from "../../identity/schema.ts";
 import { parseCursor } from "../../platform/db/paging.ts";
 import type { Gauge } from "../../platform/monitoring/monitoring.ts";
@@ -10,6 +10,7 @@ import { sumOf } from "../core/arithmetic.ts";
 import { presentCustomer, selectCustomers } from "../customers.ts";
 import type { BillingDeps, BooksReader } from "../deps.ts";
 import { payments } from "../store/ledger-schema.ts";
+import { pageIn } from "../store/lists.ts";
 import { inMode, modeOf } from "../store/mode.ts";
 import { readCurrent } from "../store/schedule.ts";
 import { customers, totals } from "../store/schema.ts";
@@ -24,18 +25,18 @@ export async function listBlocked(
   const [afterTime, afterSeq] = after
     ? [after.split(".")[0] ?? "", after.split(".")[1] ?? ""].map(parseCursor)
     : [0, 0];
-  const beyondCursor = sql`${blocks_at} >= ${afterTime} and (${blocks_at} > ${afterTime} or ${seq} > ${afterSeq})`;
+  // Access ends at midnight, so thousands can share a time. As one range, each page would walk all of those before it.
+  const beyondCursor = [sql`${blocks_at} = ${afterTime} and ${seq} > ${afterSeq}`, sql`${blocks_at} > ${afterTime}`];
   // Customers on a stopped clock are judged by it. They are read apart, so that the rest are one range of an index.
   const groups = [
     sql`${clock} is null and ${blocks_at} <= ${deps.now() + days * DAY}`,
     sql`${clock} is not null and ${blocks_at} <= ${clock} + ${days * DAY}`,
   ];
-  const readGroup = (group: SQL) =>
-    selectCustomers(deps)
-      .where(and(eq(customers.app_id, app.id), beyondCursor, group))
-      .orderBy(blocks_at, seq)
-      .limit(limit + 1);
-  const read = async () => (await Promise.all(groups.map(readGroup))).flat();
+  const order = sql`${blocks_at}, ${seq}`;
+  const pages = groups.flatMap((group) =>
+    beyondCursor.map((range) => pageIn(customers, and(eq(customers.app_id, app.id), range, group), order, limit + 1)),
+  );
+  const read = () => selectCustomers(deps).where(or(...pages));
   const rows = await readCurrent(deps, read, ({ customer }) => customer);
   rows.sort((a, b) => Number(a.customer.blocks_at) - Number(b.customer.blocks_at) || a.seq - b.seq);
   const last = rows.length > limit ? rows[limit - 1] : undefined;
