@@ -16,7 +16,7 @@ export const cataloguePage = sectionPage(
           </Empty>
         )}
         {types.map(({ type, description, example }) => (
-          <details class="route">
+          <details class="fold">
             <summary>
               <code>{type}</code>
               <bdi>{description.replaceAll("`", "")}</bdi>

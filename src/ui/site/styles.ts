@@ -77,7 +77,7 @@ const COMPONENTS = `
 .button:is(.primary, .danger) { background: var(--fill); border-color: var(--fill); color: var(--on-accent); font-weight: 600 }
 .button:is(.primary, .danger):hover { background: color-mix(in srgb, var(--fill) 85%, var(--ink)) }
 .menu { position: relative } .menu summary::-webkit-details-marker { display: none }
-.menu summary::after { content: ""; width: .4rem; height: .4rem; margin: -.2rem 0 0 .2rem; border: solid var(--soft); border-width: 0 1.5px 1.5px 0; rotate: 45deg }
+.menu summary::after, .fold summary::after { content: ""; width: .4rem; height: .4rem; margin: -.2rem 0 0 .2rem; border: solid var(--soft); border-width: 0 1.5px 1.5px 0; rotate: 45deg }
 .menu div { position: absolute; z-index: 2; right: 0; display: grid; min-width: 14rem; max-height: 60vh; overflow: auto; margin-top: .3rem; padding: .3rem; background: var(--surface); border: 1px solid var(--line); border-radius: .625rem; box-shadow: var(--lift) }
 .menu a { padding: .5rem .625rem; border-radius: .375rem; color: inherit; text-decoration: none } .menu a:hover { background: var(--sunken) }
 .badge { display: inline-flex; align-items: center; gap: .35rem; padding: .1rem .55rem; border-radius: 1rem; background: color-mix(in srgb, var(--tone) 12%, transparent); color: var(--tone); font-size: .75rem; font-weight: 600; letter-spacing: 0; white-space: nowrap }
@@ -144,6 +144,13 @@ input, select, textarea { width: 100%; min-width: 0; min-height: 2.375rem; paddi
 [aria-invalid] { border-color: var(--bad) } .fault { color: var(--bad) }
 #answer { outline: 0 } span.line, a.line { display: block } .effect > p { font-weight: 500 }`;
 
+/** A card's rows that open to show more. */
+const FOLDS = `
+.fold { margin: 0 calc(-1 * var(--pad)); border-top: 1px solid var(--line) } .fold:last-child { margin-bottom: calc(-1 * var(--pad)) }
+.fold summary { position: relative; display: flex; flex-wrap: wrap; align-items: baseline; gap: .125rem .75rem; padding: .65rem 2.75rem .65rem var(--pad); outline-offset: -2px } .fold summary:hover { background: var(--sunken) }
+.fold summary::after { position: absolute; top: 1.2rem; right: var(--pad); rotate: -45deg } .fold[open] summary::after { rotate: 45deg }
+.fold summary > :last-child { width: 100%; color: var(--soft) } .fold > div { display: grid; gap: .625rem; padding: .25rem var(--pad) var(--pad) }`;
+
 const DOCUMENTS = `
 .sheet { display: grid; gap: 1.75rem; max-width: 50rem; padding: clamp(1.25rem, 4vw, 3rem) } .sheet > header { margin: 0 } .sheet h2 { font-size: 1.5rem; letter-spacing: -.02em }
 .parties, .lines dt, .card h2 { overflow-wrap: anywhere }
@@ -184,4 +191,4 @@ const PRINT = `
   .sheet { max-width: none; border: 0; box-shadow: none }
 }`;
 
-export const STYLES = [TOKENS, BASE, LAYOUT, COMPONENTS, TABLES, FORMS, DOCUMENTS, NARROW, PRINT].join("");
+export const STYLES = [TOKENS, BASE, LAYOUT, COMPONENTS, TABLES, FORMS, FOLDS, DOCUMENTS, NARROW, PRINT].join("");
