@@ -13,6 +13,14 @@ export async function readInput(path = "-"): Promise<Buffer<ArrayBuffer>> {
   }
 }
 
+export function makeStateDir(stateDir: string) {
+  try {
+    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw misuse(`STATE_DIR must be a folder that can be written. ${(error as Error).message}`);
+  }
+}
+
 /** Reads a file that this program wrote, if it is there. */
 export function readState<State>(path: string): State | undefined {
   if (!existsSync(path)) return undefined;

@@ -40,7 +40,7 @@ export async function idempotencyRecord(
 }
 
 const among = (rows: IdempotencyRecord[]): SQL =>
-  sql`(scope, key) in (select value->>0, value->>1 from json_each(${JSON.stringify(rows.map((row) => [row.scope, row.key]))}))`;
+  sql`(scope, key) in (select value->>'scope', value->>'key' from json_each(${JSON.stringify(rows, ["scope", "key"])}))`;
 
 /** A key that is in use breaks the primary key, and so aborts the batch. One that has expired makes way. */
 export function idempotencyStatements({ db, now }: DbDeps, rows: IdempotencyRecord[]): Statement[] {

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { BOOKS, type Gap, type Migration, type RestoredBooks, type Survey } from "../../sdk/contract/backup.ts";
 import { type CommonOptions, findConnection } from "../connection.ts";
 import { asFailure, Failure, misuse } from "../failure.ts";
-import { readState, writePrivate } from "../files.ts";
+import { makeStateDir, readState, writePrivate } from "../files.ts";
 import { tryLock } from "../local/lock.ts";
 import { forgetEndpoint } from "../local/seed.ts";
 import { type Environment, stateDirOf, UNFINISHED_RESTORE, WORKERS, type WorkerName } from "../local/settings.ts";
@@ -76,11 +76,7 @@ async function inspect(path: string, workers: readonly WorkerName[]) {
 /** Locks STATE_DIR, and marks it, so that `start` never runs on half of a restore. */
 async function lockStateDir(stateDir: string, contents: Contents, afterwards: Afterwards): Promise<Site[]> {
   const held = () => readdirSync(stateDir).filter((name) => !name.endsWith(".lock"));
-  try {
-    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-  } catch (error) {
-    throw misuse(`STATE_DIR must be a folder that can be written. ${(error as Error).message}`);
-  }
+  makeStateDir(stateDir);
   const isUnfinished = held().includes(UNFINISHED_RESTORE);
   if (held().length > 0 && !isUnfinished) {
     throw misuse(

@@ -1,8 +1,7 @@
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Addresses, connect } from "../connection.ts";
 import { misuse } from "../failure.ts";
-import { writeState } from "../files.ts";
+import { makeStateDir, writeState } from "../files.ts";
 import { receiverUrl, turnOnBatches } from "../wiring.ts";
 import { tryLock, waitForLock } from "./lock.ts";
 import { isSeeded, LOCAL_DEFAULTS, loadSecrets, readWiring, seed, type Wiring, wiredSettings } from "./seed.ts";
@@ -124,11 +123,7 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
     }
   }
 
-  try {
-    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-  } catch (error) {
-    throw misuse(`STATE_DIR must be a folder that can be written. ${(error as Error).message}`);
-  }
+  makeStateDir(stateDir);
   // Two starts on one state take turns, so that only one of them makes the secrets and the seed.
   const endTurn = await waitForLock(stateDir, "start");
   try {
