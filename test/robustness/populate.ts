@@ -133,6 +133,9 @@ export async function populateEveryTable() {
   await ok(app.post("/v1/endpoints", { url: "https://idle.example.com/hook", event_types: ["never.*"] }, once));
   const payerPath = await payByTransferAndCard(app, stripe);
   const resetToken = await forgetPassword(tenant, mailer);
+  // An attempt is recorded a moment after its event has arrived.
+  const isAtRest = ({ endpoint_id, status }) => endpoint_id === state.sink.id || status === "succeeded";
+  await until(async () => (await all(app, "/v1/deliveries")).every(isAtRest));
 
   // An app with no endpoint, so that relaying its events later starts nothing else.
   const stranded = await newApp();
