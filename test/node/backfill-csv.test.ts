@@ -4,7 +4,7 @@ import { readTable } from "../../src/cli/backfill/csv.ts";
 import { toSheet } from "../../src/cli/backfill/sheet.ts";
 
 const PLANS = [
-  { code: "standard", name: "Standard", currency: "MVR", interval: "month" },
+  { code: "standard", name: "Standard", currency: "MVR", interval: "month", amount: 50_000, tax_percent: 8 },
   { code: "old", name: "Old", archived: true },
 ];
 const HEADER = "owner_id,name,plan,paid_through\n";
@@ -236,5 +236,15 @@ cus_0000000D,d@example.com,,,,mvr,20.00,,d`;
     { external_ref: "a", ...details, plan: "standard", quantity: 3, paid_through: "2029-04-30", balance: 54_000 },
     ...naming("Row 5", "Row 4", "interval is year"),
     { external_ref: "d", name: "d@example.com", email: "d@example.com", currency: "MVR", balance: 2000 },
+  ]);
+});
+
+test("a row says so where its price is not its plan's, for one seat or for all, with tax or without", () => {
+  const prices = ["500.00", "540", '"1,000.00"', '"1.080,00"', "", "450.00"];
+  const rows = prices.map((price, i) => `o${i},A,standard,trial,2,${price}`);
+  const said = check(["owner_id,name,plan,paid_through,seats,Amount", ...rows].join("\n")).map((row) => row.repriced);
+  expect(said).toEqual([
+    ...Array(5).fill(undefined),
+    ...naming('was 450.00, and the plan "standard" costs MVR 500.00'),
   ]);
 });

@@ -148,6 +148,12 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
   await admin.invoices.void(forgiven.id, { reason: "Forgiven" });
   expect((await backfill(1)).warnings[0].message).toContain("taken back");
   expect((await app.customers.get("late")).balance).toBe(0);
+
+  await admin.addOns.create({ code: "extra", name: "Extra", amount: 100, currency: "MVR", interval: "month" });
+  await app.subscriptions.changePlan(right[0].subscription.id, { add_ons: [{ code: "extra", quantity: 1 }] });
+  expect((await backfill(0, "--correct", "--dry-run")).warnings).toContainEqual(
+    expect.objectContaining({ external_ref: "late", message: expect.stringMatching(/left as it is.*has add-ons/) }),
+  );
 });
 
 test("from the estate, it subscribes a customer that has no plan, and warns of one that it leaves", async () => {

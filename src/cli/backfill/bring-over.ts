@@ -10,8 +10,9 @@ export interface Result {
   message?: string;
 }
 
-function remarksOnNew({ customer: { paid_through }, status, balance }: Newcomer) {
+function remarksOnNew({ customer: { paid_through }, status, balance, repriced }: Newcomer) {
   return [
+    repriced,
     paid_through &&
       paid_through < today() &&
       `It is paid only through ${paid_through}, so its first invoice is issued now. No past day is billed.`,

@@ -1,8 +1,8 @@
 import { NewCustomer } from "../../sdk/contract/accounts/customers.ts";
 import { ExternalRef } from "../../sdk/contract/common.ts";
-import { MAX_AMOUNT } from "../../sdk/contract/money.ts";
+import { currencyDecimals, formatMoney, MAX_AMOUNT } from "../../sdk/contract/money.ts";
 import type { Plan } from "../../sdk/contract/pricing/plans.ts";
-import type { DecimalMark } from "../../tables/amounts.ts";
+import { DECIMAL_MARKS, type DecimalMark, minorUnits, splitAmount } from "../../tables/amounts.ts";
 import type { DateOrder } from "../../tables/dates.ts";
 import { DAY_MS } from "../wait.ts";
 import {
@@ -45,6 +45,8 @@ export interface Newcomer {
   /** Below 0, it is credit. */
   balance?: number;
   currency?: string;
+  /** Where the row's price is not the plan's. */
+  repriced?: string;
 }
 /** `isLast` where no other row speaks for the customer, who should then have no subscription. */
 type Ended = { ended: true; isLast?: boolean };
@@ -65,6 +67,17 @@ const oneLine = (parts: (string | undefined)[], between: string) =>
 function findPlan(plans: Plan[], text: string): Plan | undefined {
   const alike = plans.filter(({ code, name }) => [code, name].some((it) => it.toLowerCase() === text.toLowerCase()));
   return plans.find(({ code }) => code === text) ?? (alike.length === 1 ? alike[0] : undefined);
+}
+
+/** A file may give the price of one unit or of them all, with or without tax. Tiers have no one price to compare. */
+function repricing({ price }: Row, plan: Plan, quantity = 1): string | undefined {
+  const figure = splitAmount(price ?? "")?.figure;
+  if (!figure || plan.pricing === "graduated" || plan.pricing === "volume") return undefined;
+  const { code, amount, tax_percent, currency } = plan;
+  const ours = [amount, amount * quantity].flatMap((net) => [net, Math.round(net * (1 + tax_percent / 100))]);
+  const theirs = DECIMAL_MARKS.flatMap((mark) => minorUnits(figure, mark, currencyDecimals(currency)) ?? []);
+  if (theirs.some((each) => ours.includes(each))) return undefined;
+  return `Its price was ${price}, and the plan "${code}" costs ${formatMoney(amount, currency)}. To keep a price, give it a plan of its own.`;
 }
 
 function statusOf(row: Row): Status {
@@ -159,7 +172,9 @@ function rowReader(rows: Row[], { plans, coupons }: Catalogue, defaults: Default
       anchor_day: readCount("anchor_day", row.anchor_day),
       ...(trial_end ? { trial_days: daysUntil(trial_end) } : { paid_through: lastDay }),
     });
-    return { customer, status, trial_end, balance: balanceOf(row, plan.currency), currency: plan.currency };
+    const { currency } = plan;
+    const repriced = repricing(row, plan, customer.quantity);
+    return { customer, status, trial_end, balance: balanceOf(row, currency), currency, repriced };
   };
 }
 

@@ -21,6 +21,7 @@ export const HEADINGS = {
   balance: words("balance openbalance openingbalance balancedue accountbalance outstanding outstandingbalance owed"),
   currency: words("currency"),
   plan: words("plan plancode planname planid subscriptionplan"),
+  price: words("amount unitprice unitamount"),
   interval: words("interval"),
   quantity: words("quantity seats qty licences licenses numberofseats"),
   coupon: words("coupon couponcode"),

@@ -36,7 +36,15 @@ const STRIPE_ID = /^(cus|sub)_[A-Za-z0-9]{8,}$/;
 const FOOTER =
   /^(?:grand ?|sub-?)?totals?\b[\s:]*(?:of )?(?:customers|landlords|owners|accounts|rows|records|count)?[\s:]*[\d.,]*$/i;
 /** What Stripe's export of customers says of a subscription is left to its export of subscriptions. */
-const OF_SUBSCRIPTIONS: Field[] = ["plan", "interval", "quantity", "status", "renews_on", "cancel_at_period_end"];
+const OF_SUBSCRIPTIONS: Field[] = [
+  "plan",
+  "price",
+  "interval",
+  "quantity",
+  "status",
+  "renews_on",
+  "cancel_at_period_end",
+];
 
 const ADDRESS_PARTS: Field[] = ["address_2", "city", "region", "postcode", "country"];
 

@@ -53,6 +53,7 @@ export function compareSubscription(
   const { plan, paid_through } = newcomer.customer;
   const [invoice, second] = invoices.filter(({ kind, status }) => kind === "subscription" && status !== "void");
   if (second || (invoice && invoice.balance < invoice.total)) return { says: `${says}, and it has been billed here` };
+  if (plan && !canceled_at && subscription.add_ons.length > 0) return { says: `${says}, and it has add-ons` };
   if (plan && newcomer.currency !== currency) return { says: `${says}, and its currency is ${currency}` };
   const wantsTrial = plan && !paid_through;
   const trial_end = wantsTrial ? (newcomer.trial_end ?? subscription.trial_end ?? undefined) : undefined;
