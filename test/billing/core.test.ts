@@ -3,8 +3,10 @@ import { expect, test } from "vitest";
 import { passTime, run } from "../../src/billing/core/advance.ts";
 import { addDays, dateAt } from "../../src/billing/core/calendar.ts";
 import { blankAccount, create, endAccess, grantAccess } from "../../src/billing/core/customers.ts";
+import { endCardWait } from "../../src/billing/core/money/card-wait.ts";
 import { creditInvoice, extend, voidInvoice, writeOff } from "../../src/billing/core/money/corrections.ts";
-import { pay, reverse } from "../../src/billing/core/money/payments.ts";
+import { bringOver } from "../../src/billing/core/money/opening.ts";
+import { pay, redate, reverse } from "../../src/billing/core/money/payments.ts";
 import { refund, reverseRefund } from "../../src/billing/core/money/refunds.ts";
 import { reissue } from "../../src/billing/core/money/reissue.ts";
 import { approve, reject, submit } from "../../src/billing/core/money/slips.ts";
@@ -67,24 +69,37 @@ const COMMANDS = {
   reverseRefund: ({ refunds }, n) => reverseRefund(pick(refunds, n), "why"),
 };
 
+const step = (apply) => ({ action: "step", apply });
+
+/** What an import, a statement or a card provider does to an account. */
+const FROM_OUTSIDE = {
+  bringOver: (_, n, amount) => bringOver({ amount: n % 2 ? amount : -amount }),
+  redate: (account, n) => step((books) => redate(books, pick(books.payments, n), dayOf(account, -(n % 12)))),
+  takeBack: ({ payments }, n) => reverse(pick(payments, n), "why", { evenIfRefunded: true }),
+  sendBack: (_, _n, amount) => refund({ amount, reference: "ref", reason: "why" }, { evenIfSpent: true }),
+  tryCard: (_, n) => step((books) => endCardWait(books, pick(books.invoices, n))),
+};
+
 const upTo = (max) => fc.noBias(fc.integer({ min: 1, max }));
-const stories = fc.record({
-  startDay: upTo(800),
-  plan: fc.constantFrom(...plans.map(({ code }) => code)),
-  paidDays: fc.option(fc.integer({ min: -40, max: 400 }), { freq: 2 }),
-  steps: fc.array(
-    fc.record({
-      hours: fc.oneof(fc.constant(0), upTo(100), upTo(400), upTo(2000)),
-      name: fc.constantFrom(...Object.keys(COMMANDS), "pay", "payUp", "payUp", "changePlan", "subscribe"),
-      n: upTo(600),
-      amount: upTo(160_000),
-    }),
-    { maxLength: 30, size: "max" },
-  ),
-});
+const storiesWith = (names) =>
+  fc.record({
+    startDay: upTo(800),
+    plan: fc.constantFrom(...plans.map(({ code }) => code)),
+    paidDays: fc.option(fc.integer({ min: -40, max: 400 }), { freq: 2 }),
+    steps: fc.array(
+      fc.record({
+        hours: fc.oneof(fc.constant(0), upTo(100), upTo(400), upTo(2000)),
+        name: fc.constantFrom(...Object.keys(COMMANDS), "pay", "payUp", "payUp", "changePlan", "subscribe", ...names),
+        n: upTo(600),
+        amount: upTo(160_000),
+      }),
+      { maxLength: 30, size: "max" },
+    ),
+  });
+const stories = storiesWith([]);
 
 /** Plays a story, waking the account every `strideMs` between its steps, and calls `check` after each commit. */
-function play({ startDay, plan, paidDays, steps }, strideMs, check = () => {}) {
+function play({ startDay, plan, paidDays, steps, chargesCard }, strideMs, check = () => {}) {
   let now = Date.UTC(2027, 0, startDay, 9);
   let account = blankAccount("cus", "app", { external_ref: "owner", name: "Sample" }, now);
   let ids = 0;
@@ -92,7 +107,11 @@ function play({ startDay, plan, paidDays, steps }, strideMs, check = () => {}) {
   function commit(command) {
     let next = ids;
     try {
-      const { books } = run(account, command, now, { ...context, newId: (prefix) => `${prefix}_${++next}` });
+      const { books } = run(account, command, now, {
+        ...context,
+        chargesCard,
+        newId: (prefix) => `${prefix}_${++next}`,
+      });
       const before = account;
       [account, ids] = [books, next];
       events.push(...books.events);
@@ -104,7 +123,7 @@ function play({ startDay, plan, paidDays, steps }, strideMs, check = () => {}) {
   commit(create({ plan, paid_through: paidDays === null ? undefined : dayOf(account, paidDays) }));
   for (const { hours, name, n, amount } of steps) {
     for (const end = now + hours * HOUR; now < end; commit(passTime)) now = Math.min(now + strideMs, end);
-    commit(COMMANDS[name](account, n, amount));
+    commit((COMMANDS[name] ?? FROM_OUTSIDE[name])(account, n, amount));
   }
   return { account, events };
 }
@@ -159,3 +178,29 @@ test("one long clock jump equals many short ones, but for the reminders that it 
     });
     expect(long).toEqual(short);
   }));
+
+test("whatever comes from outside, the movements add up to the balance and the credit, and no waiting invoice is fined", () => {
+  const names = [...Object.keys(FROM_OUTSIDE), ...Object.keys(FROM_OUTSIDE)];
+  const change = {
+    owed: [
+      /^(invoice|write_back|release|excess_refund|opening_debt)$/,
+      /^(credit_note|void|write_off|allocation|opening_debt_cancelled)$/,
+    ],
+    credit: [
+      /^(payment|release|refund_reversal|excess_refund|opening_credit)$/,
+      /^(reversal|allocation|refund|payment_moved|opening_credit_reversal)$/,
+    ],
+  };
+  const total = (movements, [up, down]) =>
+    movements.reduce((sum, { kind, amount }) => sum + amount * (up.test(kind) - down.test(kind)), 0);
+  const property = fc.property(storiesWith(names), fc.boolean(), (story, chargesCard) => {
+    const posted = [];
+    play({ ...story, chargesCard }, Infinity, ({ customer, invoices, payments, movements }) => {
+      posted.push(...movements);
+      expect([total(posted, change.owed), total(posted, change.credit)]).toEqual([customer.balance, customer.credit]);
+      expect(payments.filter(({ unspent }) => unspent < 0)).toEqual([]);
+      expect(invoices.filter(({ card_since, fine }) => card_since && fine)).toEqual([]);
+    });
+  });
+  fc.assert(property, { seed: SEED, numRuns: 100 });
+});

@@ -205,3 +205,13 @@ test.each([
   await ring();
   expect([await position(), (await owner.invoices())[1].credited]).toEqual([[owed, 0], 0]);
 });
+
+test("an excess refund that is forgiven is a loss, until it is charged again", async () => {
+  const { stripe, owner, intent, ring } = await refundedByTransfer(54_000);
+  stripe.refundInDashboard(intent, 54_000);
+  await ring();
+  const debt = await ok(correct((await owner.invoices())[1], "void"));
+  expect(await journalTotals()).toEqual({ "assets:bank": -540, "income:sales": 540 });
+  await ok(correct(debt, "reissue"));
+  expect(await journalTotals()).toEqual({ "assets:bank": -540, "assets:receivable": 540 });
+});
