@@ -2,7 +2,7 @@ import { and, eq, sql } from "drizzle-orm";
 import type * as z from "zod";
 import type { DbDeps } from "../platform/db/d1.ts";
 import { paging, toPage } from "../platform/db/paging.ts";
-import { found, invalidRequest, Problem } from "../platform/http/problem.ts";
+import { found, invalidField, Problem } from "../platform/http/problem.ts";
 import { newId, newToken, sha256 } from "../platform/ids.ts";
 import { SECOND, timestamp } from "../platform/time.ts";
 import type { ApiKey, NewKey } from "../sdk/contract/apps.ts";
@@ -11,8 +11,6 @@ import { forgetKeys, readsAsRoot } from "./authenticate.ts";
 import type { Call } from "./call.ts";
 import { commit } from "./commit.ts";
 import { apiKeys, apps } from "./schema.ts";
-
-const invalid = (field: string, message: string) => invalidRequest([{ field, message }]);
 
 type KeyRow = Omit<typeof apiKeys.$inferSelect, "seq">;
 
@@ -58,9 +56,9 @@ const revocation = ({ db }: DbDeps, id: string, at: number) =>
     .where(eq(apiKeys.id, id));
 
 export async function createKey(call: Call, { name, app_id, role, scope }: z.output<typeof NewKey>) {
-  if (readsAsRoot(name)) throw invalid("name", "Must not read as root, which stands for the ADMIN_KEY secret");
-  if (role && app_id !== undefined) throw invalid("role", "Is for an admin key. An app's key takes a scope");
-  if (scope && app_id === undefined) throw invalid("scope", "Is for an app's key. An admin key takes a role");
+  if (readsAsRoot(name)) throw invalidField("name", "Must not read as root, which stands for the ADMIN_KEY secret");
+  if (role && app_id !== undefined) throw invalidField("role", "Is for an admin key. An app's key takes a scope");
+  if (scope && app_id === undefined) throw invalidField("scope", "Is for an app's key. An admin key takes a role");
   if (app_id !== undefined) found(await call.db.select().from(apps).where(eq(apps.id, app_id)).get(), "app");
   const { issued, insert } = await mintKey(call, { name, app_id: app_id ?? null, role, scope });
   await commit(call, { statements: [insert], answer: issued, audit: { action: "key.created", subject: issued.id } });

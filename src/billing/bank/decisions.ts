@@ -1,12 +1,12 @@
 import { and, desc, eq, inArray, isNull, lte, sql } from "drizzle-orm";
 import { commit } from "../../identity/commit.ts";
 import { listOf } from "../../platform/db/d1.ts";
-import { found, Problem } from "../../platform/http/problem.ts";
+import { found, invalidField, Problem } from "../../platform/http/problem.ts";
 import type { BankTransfer, TransferMatch } from "../../sdk/contract/books/statements.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { isByTransfer } from "../cards/schema.ts";
 import { run } from "../core/advance.ts";
-import { type Command, invalidField } from "../core/books.ts";
+import type { Command } from "../core/books.ts";
 import { redate, reverse } from "../core/money/payments.ts";
 import { execute, untilUncontested } from "../store/execute.ts";
 import { payments } from "../store/ledger-schema.ts";

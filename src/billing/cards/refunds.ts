@@ -1,10 +1,9 @@
 import { eq } from "drizzle-orm";
 import type * as z from "zod";
-import { Problem } from "../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../platform/http/problem.ts";
 import type { CardRefund } from "../../sdk/contract/books/cards.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { sum } from "../core/arithmetic.ts";
-import { invalidField } from "../core/books.ts";
 import { refund } from "../core/money/refunds.ts";
 import { getPayment } from "../payments.ts";
 import { getRefund, presentRefund } from "../refunds.ts";

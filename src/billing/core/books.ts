@@ -1,5 +1,5 @@
 import type { AppRow } from "../../identity/schema.ts";
-import { found, invalidRequest, Problem } from "../../platform/http/problem.ts";
+import { found, Problem } from "../../platform/http/problem.ts";
 import type { BillingEventData, BillingEventType } from "../../sdk/contract/accounts/billing-events.ts";
 import type { MrrChange } from "../reports/schema.ts";
 import type { Rules, Terms } from "../settings.ts";
@@ -147,6 +147,3 @@ export function freeCurrency({ customer, invoices, payments }: Books) {
   const isBilled = customer.subscription_id || invoices.length + customer.waiting.length > 0;
   if (!customer.currency_chosen && !isBilled && !hasMoney) customer.currency = null;
 }
-
-/** A field that is well formed, but wrong for this account. */
-export const invalidField = (field: string, message: string) => invalidRequest([{ field, message }]);

@@ -1,10 +1,10 @@
 import type * as z from "zod";
-import { Problem } from "../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../platform/http/problem.ts";
 import { DAY, timestamp } from "../../platform/time.ts";
 import type { CustomerChanges, NewCustomer } from "../../sdk/contract/accounts/customers.ts";
 import type { CouponRow } from "../pricing/schema.ts";
 import { advance } from "./advance.ts";
-import { type Account, type Command, emit, emptyAccount, invalidField } from "./books.ts";
+import { type Account, type Command, emit, emptyAccount } from "./books.ts";
 import { subscribe } from "./periods/subscriptions.ts";
 import { endTemporaryAccess } from "./status.ts";
 

@@ -1,4 +1,4 @@
-import { found } from "../../platform/http/problem.ts";
+import { found, invalidField } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type {
   NewCharge,
@@ -7,7 +7,7 @@ import type {
   NextInvoice,
   WaitingCharge,
 } from "../../sdk/contract/books/charges.ts";
-import { type Account, type Books, invalidField, openBooks } from "../core/books.ts";
+import { type Account, type Books, openBooks } from "../core/books.ts";
 import * as commands from "../core/money/charges.ts";
 import { taxOf } from "../core/money/ledger.ts";
 import { bringOver } from "../core/money/opening.ts";

@@ -5,11 +5,11 @@ import { changesTo } from "../../identity/changes.ts";
 import { commit } from "../../identity/commit.ts";
 import { type DbDeps, violates } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
-import { found, Problem } from "../../platform/http/problem.ts";
+import { found, invalidField, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
 import type { Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/pricing/coupons.ts";
-import { invalidField, LIVE } from "../core/books.ts";
+import { LIVE } from "../core/books.ts";
 import { type CouponRow, coupons, couponUses } from "./schema.ts";
 
 const present = ({ seq: _seq, ...coupon }: CouponRow & { seq?: number; uses: number | null }): Coupon => ({

@@ -5,7 +5,7 @@ import { changesTo } from "../../identity/changes.ts";
 import { commit } from "../../identity/commit.ts";
 import { type DbDeps, listOf, violates } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
-import { found, Problem } from "../../platform/http/problem.ts";
+import { found, invalidField, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { PageQuery } from "../../sdk/contract/common.ts";
 import {
@@ -16,7 +16,6 @@ import {
   type Plan,
   type PlanChanges,
 } from "../../sdk/contract/pricing/plans.ts";
-import { invalidField } from "../core/books.ts";
 import { type PlanRow, plans } from "../store/schema.ts";
 
 function presentPlan({ seq: _seq, add_on: _kind, ...plan }: PlanRow & { seq?: number }): Plan {

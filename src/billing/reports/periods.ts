@@ -1,6 +1,6 @@
 import { type Column, type SQL, sql } from "drizzle-orm";
+import { invalidField } from "../../platform/http/problem.ts";
 import type { Report, ReportInterval, ReportQuery } from "../../sdk/contract/books/reports.ts";
-import { invalidField } from "../core/books.ts";
 import { addDays, earliest, latest } from "../core/calendar.ts";
 import type { BooksReader } from "../deps.ts";
 import { boundsOf, scopeOf, todayIn } from "./scope.ts";

@@ -1,10 +1,9 @@
 import { and, type Column, eq, sql } from "drizzle-orm";
 import { getApp } from "../../identity/apps.ts";
-import { found } from "../../platform/http/problem.ts";
+import { found, invalidField } from "../../platform/http/problem.ts";
 import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { DateRange } from "../../sdk/contract/books/reports.ts";
 import type { Mode } from "../../sdk/contract/common.ts";
-import { invalidField } from "../core/books.ts";
 import { dateAt, latest } from "../core/calendar.ts";
 import type { BooksReader } from "../deps.ts";
 import { inMode, modeOf } from "../store/mode.ts";

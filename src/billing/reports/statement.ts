@@ -1,7 +1,7 @@
 import { and, eq, lt, sql } from "drizzle-orm";
+import { invalidField } from "../../platform/http/problem.ts";
 import { MOVEMENT_SIGNS, type MovementKind } from "../../sdk/contract/books/ledger.ts";
 import type { AccountStatement, DateRange } from "../../sdk/contract/books/reports.ts";
-import { invalidField } from "../core/books.ts";
 import { dateAt, earliest } from "../core/calendar.ts";
 import { getCustomer } from "../customers.ts";
 import { movements } from "../store/ledger-schema.ts";

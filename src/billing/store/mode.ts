@@ -1,8 +1,8 @@
 import { eq, type SQLWrapper, sql } from "drizzle-orm";
 import { apps } from "../../identity/schema.ts";
+import { invalidField } from "../../platform/http/problem.ts";
 import type { AdminFilters } from "../../sdk/contract/books/invoices.ts";
 import type { Mode } from "../../sdk/contract/common.ts";
-import { invalidField } from "../core/books.ts";
 import type { BooksReader } from "../deps.ts";
 import { customers } from "./schema.ts";
 

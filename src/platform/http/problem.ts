@@ -60,6 +60,9 @@ export function invalidRequest(faults: { field: string; message: string }[]): Pr
   return new Problem(422, "invalid_request", detail, { errors });
 }
 
+/** Refuses one field that no schema can judge alone, as a schema would, so that a form shows it in place. */
+export const invalidField = (field: string, message: string) => invalidRequest([{ field, message }]);
+
 /** Gives the parsed value, or refuses with 422 `invalid_request` and each field's fault. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value);

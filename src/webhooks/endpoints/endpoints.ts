@@ -5,7 +5,7 @@ import { changesTo } from "../../identity/changes.ts";
 import { type Change, commit } from "../../identity/commit.ts";
 import { failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
-import { found, Problem } from "../../platform/http/problem.ts";
+import { found, invalidField, Problem } from "../../platform/http/problem.ts";
 import { newId } from "../../platform/ids.ts";
 import { summarizeError } from "../../platform/log.ts";
 import { timestamp } from "../../platform/time.ts";
@@ -18,7 +18,6 @@ import {
 } from "../../sdk/contract/endpoints.ts";
 import type { WebhookCall, WebhookReader } from "../deps.ts";
 import { checkSpelling } from "../events/types.ts";
-import { invalidField } from "../invalid.ts";
 import { cancellation } from "../retention.ts";
 import { ENDPOINT_IN_TROUBLE, type EndpointRow, endpoints } from "../schema.ts";
 import { chooseSecret, isReadable, openSecrets, sealHeaders, sealSecrets, verifyingSecret } from "./secrets.ts";

@@ -1,8 +1,7 @@
 import { opens, reseal, type Vault } from "../../identity/vault.ts";
-import { Problem } from "../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../platform/http/problem.ts";
 import { createSigner, generateSecret, publicKeyOf } from "../../sdk/signature/index.ts";
 import type { StoreDeps } from "../deps.ts";
-import { invalidField } from "../invalid.ts";
 import { type EndpointRow, endpoints } from "../schema.ts";
 
 /** An endpoint's secrets are one sealed list, newest first. Only the newest has no expiry. */

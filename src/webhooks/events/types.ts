@@ -1,8 +1,7 @@
 import { sql } from "drizzle-orm";
-import { Problem } from "../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../platform/http/problem.ts";
 import { isReservedType } from "../../sdk/contract/events.ts";
 import type { WebhookReader } from "../deps.ts";
-import { invalidField } from "../invalid.ts";
 
 // Event types: which an app may use, and how events are found by them.
 

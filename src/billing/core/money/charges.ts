@@ -1,10 +1,10 @@
-import { Problem } from "../../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../../platform/http/problem.ts";
 import { MAX_CHARGES, type NewCharge, type NewInvoice, type NewLine } from "../../../sdk/contract/books/charges.ts";
 import { formatMoney, MAX_AMOUNT } from "../../../sdk/contract/money.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import type { WaitingLine } from "../../store/schema.ts";
 import { share, sum, sumOf } from "../arithmetic.ts";
-import { byId, type Command, emit, fixCurrency, freeCurrency, invalidField, putOnNextInvoice } from "../books.ts";
+import { byId, type Command, emit, fixCurrency, freeCurrency, putOnNextInvoice } from "../books.ts";
 import { asTaxedFor, netTotal, type PricedLine, withTax } from "../pricing/tax.ts";
 import { owedFrom } from "./allocation.ts";
 import { checkDueDate, issueInvoice } from "./documents.ts";

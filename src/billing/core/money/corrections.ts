@@ -1,7 +1,7 @@
-import { Problem } from "../../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../../platform/http/problem.ts";
 import { formatMoney } from "../../../sdk/contract/money.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
-import { type Books, byId, type Command, emit, invalidField, today } from "../books.ts";
+import { type Books, byId, type Command, emit, today } from "../books.ts";
 import { daysBetween } from "../calendar.ts";
 import { adjustRecharges } from "../periods/recharges.ts";
 import { credit, MAX_DAYS_TO_PAY, makeVoid } from "./documents.ts";

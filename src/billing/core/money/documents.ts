@@ -1,9 +1,10 @@
+import { invalidField } from "../../../platform/http/problem.ts";
 import { type InvoiceKind, isSale } from "../../../sdk/contract/books/invoices.ts";
 import type { MovementKind } from "../../../sdk/contract/books/ledger.ts";
 import { OWN_PREFIXES } from "../../settings.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import { percentOf, share, sum, sumOf } from "../arithmetic.ts";
-import { type Books, emit, fixCurrency, invalidField, latestSubscription, newRow, scopeOf, today } from "../books.ts";
+import { type Books, emit, fixCurrency, latestSubscription, newRow, scopeOf, today } from "../books.ts";
 import { addDays, daysBetween } from "../calendar.ts";
 import { lateTermsOf, termsNow } from "../in-force.ts";
 import { aboutInvoice, charged, post, rebalance, shortfalls, taxOf } from "./ledger.ts";

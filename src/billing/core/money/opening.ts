@@ -1,6 +1,6 @@
-import { Problem } from "../../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../../platform/http/problem.ts";
 import type { NewOpeningBalance, OpeningBalance } from "../../../sdk/contract/books/charges.ts";
-import { type Books, type Command, emit, fixCurrency, invalidField, today } from "../books.ts";
+import { type Books, type Command, emit, fixCurrency, today } from "../books.ts";
 import { owedFrom } from "./allocation.ts";
 import { checkDueDate, issueInvoice } from "./documents.ts";
 import { addCredit, post } from "./ledger.ts";

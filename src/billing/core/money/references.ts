@@ -1,4 +1,5 @@
-import { type Books, invalidField, scopeOf, today } from "../books.ts";
+import { invalidField } from "../../../platform/http/problem.ts";
+import { type Books, scopeOf, today } from "../books.ts";
 import { addDays, dateAt } from "../calendar.ts";
 
 /** Someone may pay a while before they are entered. Any earlier, and the date is a typing mistake. */

@@ -1,18 +1,9 @@
-import { Problem } from "../../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../../platform/http/problem.ts";
 import type { NewSubscription, PlanChange } from "../../../sdk/contract/accounts/customers.ts";
 import { MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { CouponRow } from "../../pricing/schema.ts";
 import type { Period, SubscriptionRow } from "../../store/schema.ts";
-import {
-  type Books,
-  byId,
-  type Command,
-  invalidField,
-  latestSubscription,
-  liveSubscription,
-  newRow,
-  today,
-} from "../books.ts";
+import { type Books, byId, type Command, latestSubscription, liveSubscription, newRow, today } from "../books.ts";
 import { addDays, dayOfMonth, daysBetween } from "../calendar.ts";
 import { planAt } from "../in-force.ts";
 import { redeem } from "../pricing/discounts.ts";

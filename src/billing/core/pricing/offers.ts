@@ -1,11 +1,11 @@
-import { Problem } from "../../../platform/http/problem.ts";
+import { invalidField, Problem } from "../../../platform/http/problem.ts";
 import { type Items, MAX_ADD_ONS } from "../../../sdk/contract/accounts/customers.ts";
 import { formatMoney, MAX_AMOUNT } from "../../../sdk/contract/money.ts";
 import type { Discount } from "../../../sdk/contract/pricing/coupons.ts";
 import { MONTHS_IN } from "../../../sdk/contract/pricing/plans.ts";
 import type { PlanRow, Price, Rate } from "../../store/schema.ts";
 import { share } from "../arithmetic.ts";
-import { type Books, fixCurrency, invalidField } from "../books.ts";
+import { type Books, fixCurrency } from "../books.ts";
 import { planAt } from "../in-force.ts";
 import { discounted } from "./discounts.ts";
 import { itemsOf } from "./items.ts";

@@ -1,10 +1,10 @@
 import { and, between, inArray, sql } from "drizzle-orm";
 import type { DbDeps } from "../../../platform/db/d1.ts";
+import { invalidField } from "../../../platform/http/problem.ts";
 import { MOVEMENT_SIGNS, type MovementKind } from "../../../sdk/contract/books/ledger.ts";
 import type { JournalQuery, TaxCategory } from "../../../sdk/contract/books/reports.ts";
 import { toMajor } from "../../../sdk/contract/money.ts";
 import { sumOf } from "../../core/arithmetic.ts";
-import { invalidField } from "../../core/books.ts";
 import type { BillingCall } from "../../store/load.ts";
 import { allEntries, type Entry, partsOf, referenceOf } from "../entries.ts";
 import { daySums } from "../schema.ts";
