@@ -58,6 +58,26 @@ describe.each([
     expect(await inbox.list()).toMatchObject({ records: [{ id: "5" }], cursor: null });
   });
 
+  test.each([
+    ["fails", new Error("old"), undefined, { status: "done", reason: null }],
+    ["succeeds", undefined, new Error("new"), { status: "pending", reason: "Error: new" }],
+  ])("keeps a replay's result when the attempt that it overtook then %s", async (_, old, replayed, record) => {
+    const [started, finish] = [Promise.withResolvers(), Promise.withResolvers()];
+    const end = (error) => error && Promise.reject(error);
+    const handlers = { a: { t: () => started.resolve() ?? finish.promise.then(() => end(old)) } };
+    const { inbox, clock } = inboxOf(handlers);
+    const event = arrival("a", "1");
+    await inbox.accept(event);
+    await started.promise;
+    clock.now += 1;
+    handlers.a.t = () => end(replayed);
+    await inbox.replay(event);
+    await eventually(async () => expect(await inbox.get(event)).toMatchObject(record));
+    finish.resolve();
+    await inbox.sweep();
+    expect(await inbox.get(event)).toMatchObject(record);
+  });
+
   test("takes an event again that no handler had seen, even an empty one", async () => {
     const handlers = { a: {} };
     const { inbox, clock } = inboxOf(handlers);

@@ -60,9 +60,9 @@ export function memoryInboxStore(): InboxStore {
         return { ...row.record, body: row.body, headers: row.headers };
       }),
     save(changes) {
-      for (const { source, id, status, reason, attempts, nextAt, dropBody } of changes) {
+      for (const { source, id, status, reason, attempts, nextAt, dropBody, leaseEnd } of changes) {
         const row = rows.get(keyOf({ source, id }));
-        if (!row) continue;
+        if (!row || (leaseEnd !== undefined && leaseEnd !== row.record.nextAt)) continue;
         Object.assign(row.record, { status, reason, attempts, nextAt });
         if (dropBody) row.body = null;
         pending[status === "pending" ? "add" : "delete"](row);

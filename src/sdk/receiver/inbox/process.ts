@@ -92,14 +92,15 @@ export function createProcessor({ store, handlers, now, log, wakeAt }: Processor
 
   async function run(keys: Upcoming[]) {
     taken = { pages: taken.pages + 1, events: taken.events + keys.length };
-    wakeAt(now() + LEASE_MS);
-    const page = await store.lease(keys, now(), now() + LEASE_MS);
+    const leaseEnd = now() + LEASE_MS;
+    wakeAt(leaseEnd);
+    const page = await store.lease(keys, now(), leaseEnd);
     if (page.length === 0) return;
     inHand += page.length;
     if (due.size > 0) openLane();
     const attempts = attemptPage(handlers, page, now).map((attempt) => attempt.finally(putDown));
     const attempted = await Promise.all(attempts);
-    await store.save(attempted);
+    await store.save(attempted.map((event) => ({ ...event, leaseEnd })));
     for (const event of attempted) {
       if (event.nextAt !== null) wakeAt(event.nextAt);
       logAttempt(log, event);

@@ -121,12 +121,13 @@ export function sqlInboxStore(database: SqlDatabase): InboxStore {
   function save(changes: Change[]) {
     // Most of a page ends the same way, and so takes one statement.
     const alike = Map.groupBy(changes, (c) =>
-      JSON.stringify([c.source, c.status, c.attempts, c.nextAt, c.dropBody, c.reason]),
+      JSON.stringify([c.source, c.status, c.attempts, c.nextAt, c.dropBody, c.leaseEnd, c.reason]),
     );
     for (const group of alike.values()) {
-      const { source, status, reason, attempts, nextAt, dropBody } = group[0] as Change;
+      const { source, status, reason, attempts, nextAt, dropBody, leaseEnd = null } = group[0] as Change;
       const set = `status = ?, reason = ?, attempts = ?, next_at = ? ${dropBody ? ", body = null, headers = null" : ""}`;
-      all(`update events set ${set} where ${AMONG}`, status, reason, attempts, nextAt, source, idsOf(group));
+      const update = `update events set ${set} where ${AMONG} and +next_at is coalesce(?, next_at)`;
+      all(update, status, reason, attempts, nextAt, source, idsOf(group), leaseEnd);
     }
   }
 

@@ -23,6 +23,8 @@ export interface Leased extends EventKey, Pick<InboxRecord, "type" | "attempts" 
 
 export interface Change extends EventKey, Progress {
   dropBody?: boolean;
+  /** Of the attempt that this is the result of. Where `nextAt` differs, a replay or a later attempt has taken over. */
+  leaseEnd?: number;
 }
 
 /** Where an inbox keeps its events. Each method is atomic, and what it changes is durable once it has settled. */
@@ -41,6 +43,7 @@ export interface InboxStore {
   upcoming(limit: number): Awaitable<Upcoming[]>;
   /** Takes those of `keys` that are due: counts an attempt for each, and makes it due again at `leaseEnd`. */
   lease(keys: EventKey[], now: number, leaseEnd: number): Awaitable<Leased[]>;
+  /** Leaves out a change that has a `leaseEnd`, unless that is still its event's `nextAt`. */
   save(changes: Change[]): Awaitable<void>;
   stats(): Awaitable<InboxStats>;
   /**
