@@ -7,7 +7,7 @@ import { anyone, routesBehind } from "../platform/http/route.ts";
 import { mountApi } from "../platform/http/serve.ts";
 import { monitoring } from "../platform/monitoring/monitoring.ts";
 import { mountReferenceAndAssets } from "../ui/site/reference.tsx";
-import { type EstateEnv, landlordPaywall, opsKey, withBearerSession } from "./auth/guards.ts";
+import { apiPaywall, type EstateEnv, opsKey, withBearerSession } from "./auth/guards.ts";
 import { authRoutes } from "./auth/routes.ts";
 import { pruneSessions } from "./auth/sessions.ts";
 import type { EstateDeps } from "./deps.ts";
@@ -52,7 +52,7 @@ const webhookRoute = routesBehind(anyone<EstateDeps>(), "Webhooks")(
 );
 
 export const estateApp = new Hono<EstateEnv>();
-estateApp.use("/api/*", withBearerSession, landlordPaywall());
+estateApp.use("/api/*", withBearerSession, apiPaywall);
 mountApi(estateApp, { title: "Doorbell estate", description: "A landlord app behind Doorbell's gate and receiver." }, [
   webhookRoute,
   ...authRoutes,

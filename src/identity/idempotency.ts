@@ -73,18 +73,21 @@ async function fingerprintOf({ c, spec, bytes, form }: Incoming): Promise<string
   return sha256([pathname, search, ...hashes].join(" "));
 }
 
-async function replay({ db, now, vault, log }: KeyedCall, { scope, key, fingerprint }: PendingKey) {
-  const first = await db
+export const firstUseOfKey = ({ db, now }: DbDeps, scope: string, key: string) =>
+  db
     .select()
     .from(idempotencyKeys)
     .where(and(eq(idempotencyKeys.scope, scope), eq(idempotencyKeys.key, key), gt(idempotencyKeys.expires_at, now())))
     .get();
+
+async function replay(call: KeyedCall, { scope, key, fingerprint }: PendingKey) {
+  const first = await firstUseOfKey(call, scope, key);
   if (!first) return undefined;
   if (first.fingerprint !== fingerprint) {
     throw new Problem(422, "idempotency_key_reused", "This Idempotency-Key was used for a different request.");
   }
-  log.info("request.replayed", { scope });
-  const response = jsonText(await vault.open(first.answer), first.status);
+  call.log.info("request.replayed", { scope });
+  const response = jsonText(await call.vault.open(first.answer), first.status);
   response.headers.set("idempotent-replayed", "true");
   return response;
 }

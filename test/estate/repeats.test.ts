@@ -122,6 +122,31 @@ test("a key is one user's own, and is forgotten after a day", async () => {
   expect(await env.ESTATE_DB.prepare("select count(*) as n from idempotency_keys").first("n")).toBe(1);
 });
 
+test("a landlord who has lapsed since gets the first answer, and can write nothing with its key", async () => {
+  await wireEstate({ webhooks: false });
+  const landlord = await newUser();
+  const house = await ok(landlord.post("/api/properties", { name: "House" }, KEY));
+  await ok(landlord.post("/api/billing/cancel", { at_period_end: false }));
+  expect(await ok(landlord.post("/api/properties", { name: "House" }, KEY))).toEqual(house);
+  expect([
+    await refusal(landlord.post("/api/properties", { name: "Other" }, KEY)),
+    await refusal(landlord.post("/api/properties", { name: "House" }, { "idempotency-key": "new" })),
+    await refusal(landlord.patch(`/api/properties/${house.id}`, { name: "Other" }, KEY)),
+  ]).toEqual(["422 idempotency_key_reused", "402 subscription_required", "402 subscription_required"]);
+  expect((await ok(landlord.get("/api/properties"))).data).toEqual([house]);
+});
+
+test("a cancellation whose answer from billing was lost is answered on its repeat", async () => {
+  await wireEstate({ webhooks: false });
+  const landlord = await newUser();
+  const cancel = () => landlord.post("/api/billing/cancel", { at_period_end: false }, KEY);
+  const cut = await cuttingOff();
+  cut.isOn = true;
+  expect((await cancel()).status).toBeGreaterThanOrEqual(500);
+  cut.isOn = false;
+  expect(await ok(cancel())).toMatchObject({ status: "canceled" });
+});
+
 test("no token is stored under a key", async () => {
   await ok((await newUser()).post("/auth/role", { role: "tenant" }, KEY));
   expect((await env.ESTATE_DB.prepare("select * from idempotency_keys").all()).results).toEqual([]);

@@ -1,6 +1,6 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { timingSafeEqual } from "hono/utils/buffer";
-import { IDEMPOTENCY_HEADER, once } from "../../identity/idempotency.ts";
+import { firstUseOfKey, IDEMPOTENCY_HEADER, once } from "../../identity/idempotency.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { bearerToken, type Guard } from "../../platform/http/route.ts";
 import { type PaywallOptions, paywall } from "../../sdk/gate/hono.ts";
@@ -66,6 +66,16 @@ export const landlordPaywall = (options: Partial<PaywallOptions<EstateEnv>> = {}
     onWouldBlock: (c, ownerId) => c.env.defer(recordObservedWrite(c.env, ownerId)),
     ...options,
   });
+
+const judgeWrite = landlordPaywall();
+
+/** A request whose key has been used can change nothing, so it gets its first answer though the landlord has lapsed. */
+export const apiPaywall: MiddlewareHandler<EstateEnv> = async (c, next) => {
+  const refusal = await judgeWrite(c, next);
+  const key = refusal && c.req.method === "POST" && c.req.header("idempotency-key");
+  const isRepeat = key && (await firstUseOfKey(c.env, keyScopeOf({ session: await bearerSession(c) }), key));
+  return isRepeat ? next() : refusal;
+};
 
 export const signedIn: Guard<EstateDeps, UserCall> = {
   credential: { name: "sessionToken", description: "The `token` from registering, logging in or switching role." },

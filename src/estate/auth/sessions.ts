@@ -96,7 +96,7 @@ export function tenantOf({ session }: SessionCall): Session {
 }
 
 /** Whose idempotency keys a call's are. Each role has its own, since an answer is for one role's eyes. */
-export const keyScopeOf = ({ session }: UserCall) => session.owner_id ?? session.user_id;
+export const keyScopeOf = ({ session }: Pick<UserCall, "session">) => session.owner_id ?? session.user_id;
 
 /** The rows of a table that the caller may see: their own as a landlord, or their own as a tenant. */
 export const visibleTo = (

@@ -111,10 +111,13 @@ export async function getInvoicePdf(call: UserCall, id: string) {
 export const listSlips = (call: UserCall, query: PageQuery) =>
   asCustomer(call, (client, ref, options) => client.customers.slips(ref, query, options));
 
-/** The slip commits in billing, so the call's idempotency key goes there too. */
+/** What commits in billing takes the call's idempotency key there too. */
+const keyForBilling = async (call: UserCall) =>
+  call.idempotency && `landlord:${landlordOf(call)}:${await sha256(call.idempotency.key)}`;
+
 export async function uploadSlip(call: UserCall, slip: { file: Blob; amount: number; reference?: string }) {
   const timeoutMs = call.settings.GATE_DEADLINE + Math.ceil(slip.file.size / UPLOAD_BYTES_PER_MS);
-  const idempotencyKey = call.idempotency && `slip:${landlordOf(call)}:${await sha256(call.idempotency.key)}`;
+  const idempotencyKey = await keyForBilling(call);
   return asCustomer(call, (client, ref, options) =>
     client.slips.upload(ref, slip, { ...options, timeoutMs, idempotencyKey, retries: 0 }),
   );
@@ -125,10 +128,16 @@ const subscriptionId = async (client: Client, ref: string, options: RequestOptio
 
 export const cancelSubscription = (call: UserCall, cancellation: { at_period_end: boolean }) =>
   changeSubscription(call, async (client, ref, options) =>
-    client.subscriptions.cancel(await subscriptionId(client, ref, options), cancellation, options),
+    client.subscriptions.cancel(await subscriptionId(client, ref, options), cancellation, {
+      ...options,
+      idempotencyKey: await keyForBilling(call),
+    }),
   );
 
 export const undoCancellation = (call: UserCall) =>
   changeSubscription(call, async (client, ref, options) =>
-    client.subscriptions.undoCancel(await subscriptionId(client, ref, options), options),
+    client.subscriptions.undoCancel(await subscriptionId(client, ref, options), {
+      ...options,
+      idempotencyKey: await keyForBilling(call),
+    }),
   );
