@@ -96,7 +96,6 @@ function prepareBooks(settings: SeriesSettings, end: RestoreEnd, seconds: number
       `select '${CUSTOMER_FLOOR}' as name, iif(${IS_LAST_KNOWN}, 0, ${customers} + 1000 + count(*) + ${seconds} / 60) as last from customers`,
     ),
     raiseFloors(now, `${noted("floors")} where name = '${CUSTOMER_FLOOR}'`),
-    startHold(now),
   ];
 }
 
@@ -108,11 +107,13 @@ interface Bindings {
 interface Options {
   settings: SeriesSettings & Partial<AppsDeps["settings"]>;
   now(): number;
+  /** Whether this Worker has a sender and a binding for email. */
+  mails?: boolean;
   /** Makes a webhook database's dispatcher forget the rows that it holds. */
   resetDispatcher?(database: string): Promise<unknown>;
 }
 
-export function billingStores(env: Bindings, { settings, now, resetDispatcher }: Options): Stores {
+export function billingStores(env: Bindings, { settings, now, mails = false, resetDispatcher }: Options): Stores {
   const books = env.BILLING_DB;
   const webhooks = Object.entries(env).filter(([name]) => /^WEBHOOK_DB(_\d+)?$/.test(name));
   const keys = [settings.ENCRYPTION_KEY, settings.PREVIOUS_ENCRYPTION_KEY].flatMap((key) => key || []);
@@ -132,7 +133,7 @@ export function billingStores(env: Bindings, { settings, now, resetDispatcher }:
         cursors,
         forget(CANARY_CHECKPOINT),
         forget(NIGHTLY_CHECKPOINT),
-        ...(name === BOOKS ? prepareBooks(settings, end, seconds, now()) : []),
+        ...(name === BOOKS ? [...prepareBooks(settings, end, seconds, now()), startHold(now(), mails)] : []),
       ];
     },
     report: async ({ id, database }) => (database.name === BOOKS ? reportOnBooks(books, id) : undefined),

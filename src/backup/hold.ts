@@ -6,9 +6,9 @@ import type { Platform } from "../platform/platform.ts";
 // Restored books lack the payments made since the backup. Until those are recorded again, a customer who has paid must
 // be neither charged nor chased.
 
-/** For restored books that have a saved card, or have sent an email. Others have nothing to hold. */
-export const startHold = (now: number) => `insert into marks select '${RESTORE_HOLD}', '', ${now}
-  where exists (select 1 from saved_cards) or exists (select 1 from emails where status = 'sent') on conflict do nothing`;
+/** Where this Worker mails, or the books have a saved card or have sent an email. Elsewhere there is nothing to hold. */
+export const startHold = (now: number, mails: boolean) => `insert into marks select '${RESTORE_HOLD}', '', ${now}
+  where ${mails} or exists (select 1 from saved_cards) or exists (select 1 from emails where status = 'sent') on conflict do nothing`;
 
 export const isHeld = async (deps: Pick<Platform, "db">) => Boolean(await readCheckpoint(deps, RESTORE_HOLD));
 

@@ -106,6 +106,7 @@ const wiring = oncePerEnv((env: Env) => {
     queue: env.WEBHOOKS,
     dispatcherOf,
     stores: billingStores(env, {
+      mails: Boolean(env.EMAIL && settings.EMAIL_FROM),
       settings,
       now: () => Date.now(),
       // The call fails, since the object ends before it can answer.

@@ -125,27 +125,30 @@ test("a reader whose cursor is past the restored feed misses nothing, and delive
   expect((await sink.arrived(5))[4].event).toMatchObject({ event_id });
 });
 
-test("a customer who paid after the backup is not chased by email", async () => {
-  const app = await openShop({ app: { sandbox: false } });
-  const mailer = await standInMailer();
-  const paid = await enrol(app, { email: "paid@example.com" });
-  await enrol(app, { external_ref: "late", email: "late@example.com" });
-  await cron("billing");
-  const backup = await takeBackup();
-  await paid.pay(54_000);
+test.each([true, false])(
+  "a customer who paid after the backup is not chased (mailed before it: %s)",
+  async (mailed) => {
+    const app = await openShop({ app: { sandbox: false } });
+    const mailer = await standInMailer();
+    const paid = await enrol(app, { email: "paid@example.com" });
+    await enrol(app, { external_ref: "late", email: "late@example.com" });
+    if (mailed) await cron("billing");
+    const backup = await takeBackup();
+    await paid.pay(54_000);
 
-  await advanceTo("2027-01-10T07:00:00Z");
-  expect(await restore(backup)).toMatchObject({ held: true });
-  mailer.accepted.length = 0;
-  await cron("billing");
-  expect(mailer.accepted).toEqual([]);
-  await paid.pay(54_000, { received_on: "2027-01-01" });
-  await ok(step("resume"));
-  await cron("billing");
-  const subjectsTo = (address) => mailer.accepted.filter(({ to }) => to === address).map(({ subject }) => subject);
-  expect(subjectsTo("paid@example.com")).toEqual([expect.stringMatching(/receipt|received/i)]);
-  expect(subjectsTo("late@example.com")).toEqual([expect.stringMatching(/^Reminder/)]);
-});
+    await advanceTo("2027-01-10T07:00:00Z");
+    expect(await restore(backup)).toMatchObject({ held: true });
+    mailer.accepted.length = 0;
+    await cron("billing");
+    expect(mailer.accepted).toEqual([]);
+    await paid.pay(54_000, { received_on: "2027-01-01" });
+    await ok(step("resume"));
+    await cron("billing");
+    const subjectsTo = (address) => mailer.accepted.filter(({ to }) => to === address).map(({ subject }) => subject);
+    expect(subjectsTo("paid@example.com")).toEqual([expect.stringMatching(/receipt|received/i)]);
+    expect(subjectsTo("late@example.com")).toEqual([expect.stringMatching(/^Reminder/)]);
+  },
+);
 
 test("a card that paid after the backup is not charged again", async () => {
   const { stripe, owner, payByCard } = await openTill();
