@@ -89,6 +89,8 @@ test.each([
 test.each([
   "Date,Amount,Who\n2027-01-15,5,Aisha Ali\n2027-01-16,7,Bakr Hassan",
   "Date,Amount,Type\n2027-01-15,5,Transfer\n2027-01-16,7,Transfer",
+  "Date,Amount,Type\n2027-01-15,5,Incoming transfer\n2027-01-16,7,Incoming transfer",
+  "Date,Amount,Branch,Account name,Notes\n2027-01-15,5,Male,Acme,Rent\n2027-01-16,7,Addu,Acme,",
   "Date,Amount,Type\n2027-01-15,+5,Transfer\n2027-01-16,+7,Cheque",
   "Date,Amount,Type,Balance\n2027-01-15,5,Transfer,105\n2027-01-16,7,Cheque,112",
   "Date,Amount,Type\n2027-01-15,5,Deposit\n2027-01-15,0,Check\n2027-01-16,7,Deposit",

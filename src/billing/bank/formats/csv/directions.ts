@@ -5,7 +5,7 @@ import { quote, unclear } from "../refusals.ts";
 import type { Layout } from "../types.ts";
 import { nameOf } from "./columns.ts";
 import { cellOf, eachTransfer, type Sheet, wordOf } from "./rows.ts";
-import { BOOKED, DIRECTIONS, NO_DIRECTION, SPENDING } from "./words.ts";
+import { ABOUT_OTHER_THINGS, BOOKED, DIRECTIONS, INWARD, NO_DIRECTION, SPENDING } from "./words.ts";
 
 // Where amounts have no signs, something else must say which rows are money out.
 
@@ -50,7 +50,8 @@ function looksLikeKinds(values: string[], rows: number): boolean {
 function mayBeOneDirection([value = "", ...others]: string[], isType: boolean): boolean {
   if (others.length > 0 || !WORDS.test(value) || isCurrency(value)) return false;
   const words = value.split(" ").map(simplify);
-  return (isType || words.length === 1) && !words.every((word) => NO_DIRECTION.has(word) || BOOKED.has(word));
+  const isHarmless = (word: string) => NO_DIRECTION.has(word) || BOOKED.has(word) || INWARD.has(word);
+  return (isType || words.length === 1) && !words.every(isHarmless);
 }
 
 /** For a file with no minus, no direction and no balance to go by: refuses it if some row may be money out. */
@@ -81,7 +82,9 @@ export function checkAllMoneyIn(sheet: Sheet) {
     const unknown = values.filter((value) => directionOf(value) !== 1);
     const isType = Boolean(places.type?.includes(at));
     const hasKinds = (isType ? values.length > 1 : looksLikeKinds(values, rows)) || mayBeOneDirection(values, isType);
-    if (!unknown.some((value) => hasKinds || SPENDING.test(value))) continue;
+    const isOther = !isType && ABOUT_OTHER_THINGS.test(simplify(shape.header?.cells[at] ?? ""));
+    const mayBeOut = (value: string) => SPENDING.test(value) || (hasKinds && (!isOther || directionOf(value) === -1));
+    if (!unknown.some(mayBeOut)) continue;
     const detail = `Column ${nameOf(shape, at)} may call some rows money out, but no amount has a minus. Give ${unknown.map(quote).join(", ")} in \`money_in\` or \`money_out\`. ${otherwise}`;
     throw unclear("money_out", detail);
   }

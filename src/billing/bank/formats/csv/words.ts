@@ -63,6 +63,13 @@ export const NO_DIRECTION = new Set(
   words("bank transfer trf xfer sepa ach wire swift eft neft rtgs imps upi bacs fps"),
 );
 
+/** Words that make a way of paying money in. A "credit transfer" goes both ways. */
+export const INWARD = new Set(words("in incoming inward inbound received"));
+
+/** A heading that says that its column names a party or a place, or holds remarks, and so no direction. */
+export const ABOUT_OTHER_THINGS =
+  /(?:name|holder|customer|client|tenant|bank|branch|location|city|country|channel|notes?|comments?)$/;
+
 /** How a bank's word for a kind of row starts, where that is usually money out. */
 export const SPENDING =
   /^(?:atm|pos|card|fees?|charges?|purchase|withdrawal|(?:direct )?debit|sent|(?:transfer|payment|money|paid) (?:out|to|sent))\b/i;
