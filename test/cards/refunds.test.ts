@@ -206,12 +206,32 @@ test.each([
   expect([await position(), (await owner.invoices())[1].credited]).toEqual([[owed, 0], 0]);
 });
 
-test("an excess refund that is forgiven is a loss, until it is charged again", async () => {
-  const { stripe, owner, intent, ring } = await refundedByTransfer(54_000);
-  stripe.refundInDashboard(intent, 54_000);
+/** All of the card's payment has gone back twice, and is owed on `excess`. */
+async function owingExcess() {
+  const till = await refundedByTransfer(54_000);
+  till.stripe.refundInDashboard(till.intent, 54_000);
+  await till.ring();
+  return { ...till, excess: (await till.owner.invoices())[1] };
+}
+
+test("no correction of an excess refund reaches income or tax", async () => {
+  const { owner, excess, position } = await owingExcess();
+  expect(await refusal(correct(excess, "void"))).toBe("409 not_a_sale");
+  expect(await refusal(correct(excess, "credit-notes", { amount: 100 }))).toBe("409 not_a_sale");
+  expect(await refusal(correct(excess, "reissue"))).toBe("409 cannot_reissue");
+  await ok(correct(excess, "write-off"));
+  expect(await journalTotals()).toEqual({ "assets:bank": -540, "expenses:bad-debts": 540 });
+  await owner.pay(20_000);
+  expect(await ok(correct(excess, "reissue"))).toMatchObject({ id: excess.id, status: "open", balance: 34_000 });
+  expect(await position()).toEqual([34_000, 0]);
+  expect(await journalTotals()).toEqual({ "assets:bank": -340, "assets:receivable": 340 });
+});
+
+test("an excess refund is owed again where the card that paid it is refunded", async () => {
+  const { stripe, payByCard, ring, position } = await owingExcess();
+  await payByCard();
+  stripe.refundInDashboard(stripe.intents.at(-1), 20_000);
   await ring();
-  const debt = await ok(correct((await owner.invoices())[1], "void"));
-  expect(await journalTotals()).toEqual({ "assets:bank": -540, "income:sales": 540 });
-  await ok(correct(debt, "reissue"));
-  expect(await journalTotals()).toEqual({ "assets:bank": -540, "assets:receivable": 540 });
+  expect(await position()).toEqual([20_000, 0]);
+  expect(await journalTotals()).toEqual({ "assets:bank": -200, "assets:receivable": 200 });
 });

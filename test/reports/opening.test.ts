@@ -65,6 +65,19 @@ test("opening credit pays invoices and can be refunded, and only the refund is c
   expect([await journalTotals(), await received()]).toEqual([{ ...sale, "assets:receivable": 540 }, [0, 0, 0]]);
 });
 
+test("opening credit that is corrected late fines nobody, and leaves earlier days as they were", async () => {
+  const { app, owner } = await unsubscribed();
+  const { payment_id } = await ok(bring(owner, -54_000));
+  await ok(app.post(`${owner.path}/subscriptions`, { plan: "standard" }));
+  await owner.clock("2027-02-03");
+  const january = () => ok(app.get(`${owner.path}/balance?on=2027-01-31`));
+  const before = await january();
+  await ok(admin.post(`/v1/payments/${payment_id}/reverse`, { reason: "It was 600" }));
+  await ok(bring(owner, -60_000));
+  expect(await owner.read()).toMatchObject({ status: "active", balance: 48_000, credit: 0 });
+  expect(await january()).toEqual(before);
+});
+
 test("a statement's line is not taken for opening credit of the same day and amount", async () => {
   const app = await openShop();
   const owner = await payer(app, "owner");

@@ -27,10 +27,12 @@ function overpaid({ payments, invoices }: Books, { received_on: paidOn }: Paymen
   );
 }
 
-/** Credits the invoices that the payment was taken for, as far as they are paid. */
+/** Credits the invoices that the payment was taken for, as far as they are paid. An excess refund is owed again. */
 function creditItsInvoices(books: Books, payment: PaymentRow, amount: number) {
-  const isItsOwn = ({ id, created_at }: InvoiceRow) =>
-    created_at <= payment.created_at && books.shares.some((it) => it.payment_id === payment.id && it.invoice_id === id);
+  const isItsOwn = ({ id, kind, created_at }: InvoiceRow) =>
+    kind !== "excess_refund" &&
+    created_at <= payment.created_at &&
+    books.shares.some((it) => it.payment_id === payment.id && it.invoice_id === id);
   const own = new Set(books.invoices.filter(isItsOwn).flatMap(({ id }) => latestIssue(books, id) ?? []));
   let left = amount;
   for (const invoice of [...own].reverse()) {

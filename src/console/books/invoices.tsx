@@ -88,12 +88,13 @@ export const invoicePages = [
     const invoice = await getInvoiceToPay(call, id);
     const { status, seller } = invoice;
     const link = (path: string, label: string) => ({ href: at("invoices", id, path), label });
+    const isExcess = invoice.kind === "excess_refund";
     const corrections = [
       status === "open" && link("extend", "Extend due date"),
-      (status === "open" || status === "paid") && link("credit", "Issue credit note"),
+      !isExcess && (status === "open" || status === "paid") && link("credit", "Issue credit note"),
       status === "open" && link("write-off", "Write off"),
-      invoice.kind !== "fine" && link("reissue", "Issue again"),
-      status !== "void" && link("void", voiding(invoice)),
+      (isExcess ? invoice.written_off > 0 : invoice.kind !== "fine") && link("reissue", "Issue again"),
+      !isExcess && status !== "void" && link("void", voiding(invoice)),
     ];
     const notes = notesOf(invoice).map((note) => ({ href: at("credit-notes", note.id), label: creditNoteName(note) }));
     return {
@@ -158,9 +159,12 @@ export const invoicePages = [
     }),
   })),
 
-  correction("reissue", (call, { id }) => ({
+  correction("reissue", (call, { id, kind }) => ({
     title: "Issue again",
-    lead: "The same charge gets a new number, with your details and the customer's as they are now. What was paid carries over. So do the due date and any fine, unless this invoice was voided or written off.",
+    lead:
+      kind === "excess_refund"
+        ? "The write-off is undone, and it is owed again under the same number."
+        : "The same charge gets a new number, with your details and the customer's as they are now. What was paid carries over. So do the due date and any fine, unless this invoice was voided or written off.",
     form: accountAction(call, {
       fields: { reason },
       schema: WithReason,

@@ -1,7 +1,7 @@
 import type { InvoiceRow, PaymentRow, Share } from "../../store/ledger-schema.ts";
 import { sum, sumOf } from "../arithmetic.ts";
 import { type Books, emit, today } from "../books.ts";
-import { addDays, byDate, latest } from "../calendar.ts";
+import { addDays, byDate, dateAt, latest } from "../calendar.ts";
 import { isInTime } from "../dunning.ts";
 import { aboutInvoice, charged, post, rebalance } from "./ledger.ts";
 
@@ -138,11 +138,8 @@ export function postAllocation(books: Books, allocation: Allocation) {
 }
 
 /** From when the money was both free and owed, so that no day's balance is ever below zero. */
-export function earliestDay(
-  { shares }: Books,
-  invoice: InvoiceRow,
-  payment: Pick<PaymentRow, "id" | "received_on">,
-): string {
+export function earliestDay({ shares, rules }: Books, invoice: InvoiceRow, payment: PaymentRow): string {
+  const postedOn = payment.kind === "opening" ? dateAt(payment.created_at, rules.TIME_ZONE) : payment.received_on;
   const related = shares.filter(({ invoice_id, payment_id }) => invoice_id === invoice.id || payment_id === payment.id);
-  return latest(invoice.issued_on, payment.received_on, ...related.map(({ released_on }) => released_on));
+  return latest(invoice.issued_on, postedOn, ...related.map(({ released_on }) => released_on));
 }

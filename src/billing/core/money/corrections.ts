@@ -34,6 +34,14 @@ export const correction = (
   },
 });
 
+/** A credit note takes back income, and an excess refund was none. */
+function refuseIfExcessRefund({ kind }: InvoiceRow) {
+  if (kind !== "excess_refund") return;
+  const detail =
+    "An excess refund is no sale, so it takes no credit note. To forgive it, write it off. If a refund was recorded by mistake, reverse that.";
+  throw new Problem(409, "not_a_sale", detail);
+}
+
 /** An invoice that should never have been issued cannot have been late. */
 function dropFines(books: Books, invoice: InvoiceRow, reason: string) {
   for (const fine of finesOf(books, invoice)) if (!isCancelled(fine)) makeVoid(books, fine, reason);
@@ -46,6 +54,7 @@ export function voidWithFines(books: Books, invoice: InvoiceRow, reason: string)
 
 export const voidInvoice = (id: string, reason: string) =>
   correction({ action: "invoice.voided", id, reason }, ["open", "paid", "uncollectible"], (invoice, books) => {
+    refuseIfExcessRefund(invoice);
     voidWithFines(books, invoice, reason);
     return invoice;
   });
@@ -63,6 +72,7 @@ export const writeOff = (id: string, reason: string) =>
 
 export const creditInvoice = (id: string, amount: number, reason: string) =>
   correction({ action: "invoice.credited", id, reason }, ["open", "paid"], (invoice, books) => {
+    refuseIfExcessRefund(invoice);
     if (amount > charged(invoice)) {
       throw invalidField("amount", `At most ${formatMoney(charged(invoice), invoice.currency)} is left to credit`);
     }

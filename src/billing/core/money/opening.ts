@@ -1,6 +1,7 @@
 import { invalidField, Problem } from "../../../platform/http/problem.ts";
 import type { NewOpeningBalance, OpeningBalance } from "../../../sdk/contract/books/charges.ts";
 import { type Books, type Command, emit, fixCurrency, today } from "../books.ts";
+import { dateAt, earliest } from "../calendar.ts";
 import { owedFrom } from "./allocation.ts";
 import { checkDueDate, issueInvoice } from "./documents.ts";
 import { addCredit, post } from "./ledger.ts";
@@ -27,8 +28,10 @@ function bringDebt(books: Books, amount: number, due_on?: string) {
   });
 }
 
+/** It was there before any invoice, so it is in time for each, however late it is entered or corrected. */
 function bringCredit(books: Books, amount: number) {
-  const credit = addCredit(books, { kind: "opening", amount, reference: "Opening credit", received_on: today(books) });
+  const received_on = earliest(dateAt(books.customer.created_at, books.rules.TIME_ZONE), today(books));
+  const credit = addCredit(books, { kind: "opening", amount, reference: "Opening credit", received_on });
   post(books, { kind: "opening_credit", payment_id: credit.id, amount });
   emit(books, "customer.updated", { customer_id: books.customer.id });
   return credit;

@@ -94,7 +94,7 @@ export function redate(books: Books, id: string, day: string): string | null {
     .filter((share) => share.payment_id === id && share.amount > 0)
     .map((share) => {
       const invoice = byId(books.invoices, share.invoice_id, "invoice");
-      const spentOn = (received_on: string) => earliestDay(books, invoice, { id, received_on });
+      const spentOn = (received_on: string) => earliestDay(books, invoice, { ...payment, received_on });
       return { share, from: spentOn(before), to: spentOn(day) };
     });
   for (const { share, from, to } of moves.filter(({ from, to }) => from !== to)) {

@@ -1,11 +1,11 @@
 import { Problem } from "../../../platform/http/problem.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import { share, sum } from "../arithmetic.ts";
-import { type Books, latestSubscription } from "../books.ts";
+import { type Books, emit, latestSubscription } from "../books.ts";
 import { asPriced, asTaxedFor, withTax } from "../pricing/tax.ts";
 import { correction, voidWithFines } from "./corrections.ts";
 import { credit, issueInvoice, makeVoid } from "./documents.ts";
-import { finesOf, isCancelled, latestIssue, printedNumber, rateLeft } from "./ledger.ts";
+import { aboutInvoice, finesOf, isCancelled, latestIssue, post, printedNumber, rateLeft, rebalance } from "./ledger.ts";
 import { refuseSecondOpening } from "./opening.ts";
 
 const refusal = (detail: string) => new Problem(409, "cannot_reissue", detail);
@@ -48,6 +48,16 @@ function taxedAgain(books: Books, old: InvoiceRow) {
   return { lines: retaxed, arrears: old.total && share(arrears, sum(retaxed), old.total) };
 }
 
+/** An excess refund is no tax document and cannot be voided, so it is owed again under its own number. */
+function writeBack(books: Books, invoice: InvoiceRow): InvoiceRow {
+  if (invoice.written_off === 0) throw refusal("An excess refund is issued again only after a write-off.");
+  post(books, { kind: "write_back", invoice_id: invoice.id, amount: invoice.written_off });
+  invoice.written_off = 0;
+  rebalance(invoice);
+  emit(books, "invoice.updated", aboutInvoice(invoice));
+  return invoice;
+}
+
 /**
  * The same charge under a new number and date, with today's seller and buyer. It takes the old invoice's place among
  * the debts, so what was paid on the old pays it. One that was still owed or paid is only being corrected, and stays as
@@ -56,6 +66,7 @@ function taxedAgain(books: Books, old: InvoiceRow) {
 export const reissue = (id: string, reason: string) =>
   correction({ action: "invoice.reissued", id, reason }, ["open", "paid", "uncollectible", "void"], (old, books) => {
     if (old.fine_for || old.recharge_for) throw refusal("This follows from another invoice. Issue that one again.");
+    if (old.kind === "excess_refund") return writeBack(books, old);
     const startsAfresh = old.status === "void" || old.written_off > 0;
     if (startsAfresh) {
       checkDaysAreFree(books, old);
@@ -65,9 +76,7 @@ export const reissue = (id: string, reason: string) =>
       makeVoid(books, old, reason);
     }
 
-    // Voiding an excess refund gave it up as a loss of income, which a plain charge takes back.
-    const kind = old.kind === "excess_refund" ? "one_off" : old.kind;
-    const { subscription_id, blocks, period_id, period_start, period_end, rate, given_back, owed_from } = old;
+    const { subscription_id, kind, blocks, period_id, period_start, period_end, rate, given_back, owed_from } = old;
     const { due_on, terms, tolerance, fine, reminded_at, hold } = old;
     const charge = { subscription_id, kind, blocks, period_id, period_start, period_end, rate, given_back, owed_from };
     const lateness = startsAfresh ? {} : { due_on, terms, tolerance, fine, reminded_at, hold };
