@@ -136,6 +136,19 @@ test("a landlord who has lapsed since gets the first answer, and can write nothi
   expect((await ok(landlord.get("/api/properties"))).data).toEqual([house]);
 });
 
+test("a form that was saved before its landlord lapsed is not refused when it is sent again", async () => {
+  await wireEstate({ webhooks: false });
+  const landlord = await newUser();
+  const tab = newTab(ESTATE_URL);
+  await tab.submit("/sign-in", { email: landlord.email, password: PASSWORD });
+  const { form } = await tab.open("/properties/new");
+  const send = async (name) => (await tab.post("/properties/new", { ...form, name })).status;
+  await send("House");
+  await ok(landlord.post("/api/billing/cancel", { at_period_end: false }));
+  expect([await send("House"), await send("Other")]).toEqual([200, 402]);
+  expect((await ok(landlord.get("/api/properties"))).data).toMatchObject([{ name: "House" }]);
+});
+
 test("a cancellation whose answer from billing was lost is answered on its repeat", async () => {
   await wireEstate({ webhooks: false });
   const landlord = await newUser();

@@ -4,9 +4,10 @@ import { privateCookie } from "../../ui/site/cookies.ts";
 import { type PageGuard, pagesBehind } from "../../ui/site/site.tsx";
 import type { SignedIn } from "../auth/accounts.ts";
 import { landlordPaywall, paused } from "../auth/guards.ts";
-import { findSession, type Session, type UserCall } from "../auth/sessions.ts";
+import { findSession, type Session } from "../auth/sessions.ts";
 import type { EstateDeps } from "../deps.ts";
 import type { Role } from "../schema.ts";
+import { type PageCall, wasAdded } from "./repeats.ts";
 
 export const HOMES = { landlord: "/properties", tenant: "/leases" };
 export const BILLING = "/billing";
@@ -40,7 +41,7 @@ const paywall = landlordPaywall({
 
 export const openPage = pagesBehind({ admit: (visitor: Visitor) => visitor });
 
-const guardFor = (role?: Role): PageGuard<Visitor, UserCall> => ({
+const guardFor = (role?: Role): PageGuard<Visitor, PageCall> => ({
   admit({ session, ...deps }, c) {
     if (!session) throw new Problem(401, "token_missing", "Sign in first.");
     if (role && session.role !== role) {
@@ -49,10 +50,16 @@ const guardFor = (role?: Role): PageGuard<Visitor, UserCall> => ({
     c.set("session", session);
     return { ...deps, session, request: c.req.raw };
   },
-  async perform(_call, _sending, run, c) {
+  async perform(call, sending, run, c) {
+    call.sending = sending;
     let answer: unknown;
-    await paywall(c, async () => {
+    const save = async () => {
       answer = await run();
+    };
+    await paywall(c, save).catch(async (error) => {
+      // A form that was saved before the landlord lapsed gets its first answer.
+      const isPaused = error instanceof Problem && error.code === "subscription_required";
+      return isPaused && (await wasAdded(call)) ? save() : Promise.reject(error);
     });
     return answer;
   },

@@ -28,8 +28,9 @@ import {
   uploadSlip,
 } from "../subscription/subscription.ts";
 import { BILLING, landlordPage } from "./auth.ts";
-import { addOnce, orIfDone, toBilling } from "./parts.tsx";
+import { orIfDone, toBilling } from "./parts.tsx";
 import { hasChoice, PlansCard, planPages } from "./plans.tsx";
+import { addOnce } from "./repeats.ts";
 
 interface SubscriptionProps {
   choices: Choices;
@@ -83,7 +84,7 @@ export const billingPages = [
         lead: credit > 0 && <CreditLead amount={credit} currency={currency} />,
         form: action({
           ...slipForm(position),
-          run: (slip, once) => addOnce(call, once, slip, () => uploadSlip(call, { ...slip, file: slip.file as File })),
+          run: (slip) => addOnce(call, () => uploadSlip(call, { ...slip, file: slip.file as File })),
           done: "Your slip is uploaded. You will get a notification once it is reviewed.",
         }),
         body: (form) => [

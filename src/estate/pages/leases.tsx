@@ -18,7 +18,8 @@ import { acceptLease, canWithdraw, declineLease, NewLease, offerLease, withdrawL
 import { getProperty } from "../lettings/properties.ts";
 import { leases } from "../schema.ts";
 import { landlordPage, tenantPage, userPage } from "./auth.ts";
-import { addOnce, LeaseBadge, LettingTabs, todayAt, VerifyNotice } from "./parts.tsx";
+import { LeaseBadge, LettingTabs, todayAt, VerifyNotice } from "./parts.tsx";
+import { addOnce } from "./repeats.ts";
 
 const back = { href: "/leases", label: "Leases" };
 const backTo = ({ id }: Lease) => ({ href: leaseLink(id), label: "Lease" });
@@ -120,7 +121,7 @@ export const leasePages = [
         },
         schema: NewLease.omit({ property_id: true }),
         submit: "Offer lease",
-        run: (terms, once) => addOnce(call, once, terms, () => offerLease(call, { ...terms, property_id })),
+        run: (terms) => addOnce(call, () => offerLease(call, { ...terms, property_id })),
         done: ({ id }) => ({ message: "The lease is offered.", to: leaseLink(id) }),
       }),
     };

@@ -1,10 +1,8 @@
 import type { Context } from "hono";
-import { onceForForm } from "../../identity/idempotency.ts";
 import { Problem } from "../../platform/http/problem.ts";
-import { sha256 } from "../../platform/ids.ts";
 import { Badge, Notice, Tabs } from "../../ui/components.tsx";
 import type { Action } from "../../ui/forms/form.tsx";
-import { keyScopeOf, type UserCall } from "../auth/sessions.ts";
+import type { UserCall } from "../auth/sessions.ts";
 import { hasEnded, type Lease } from "../lettings/leases.ts";
 import { BILLING } from "./auth.ts";
 
@@ -13,14 +11,6 @@ export const timeZoneOf = (c: Context) => String(c.req.raw.cf?.timezone ?? "UTC"
 
 export const todayAt = (c: Context, now: number) =>
   Temporal.Instant.fromEpochMilliseconds(now).toZonedDateTimeISO(timeZoneOf(c)).toPlainDate().toString();
-
-/** For a form that adds something. Sent again it adds nothing, and sent with other values it adds another. */
-export async function addOnce<Answer>(call: UserCall, once: string, input: object, add: () => Promise<Answer>) {
-  const files = Object.values(input).filter((value) => value instanceof File);
-  const key = await sha256(JSON.stringify([once, input, ...(await Promise.all(files.map(sha256)))]));
-  const sending = { scope: keyScopeOf(call), key, path: new URL(call.request.url).pathname, typed: {} };
-  return (await onceForForm(call, sending, add)) as Answer;
-}
 
 /** The second of two taps is refused with `code`. `answer` gives what the first one made, if that is what was asked. */
 export const orIfDone = (form: Action, code: string, answer: () => Promise<unknown>): Action => ({

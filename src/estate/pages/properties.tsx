@@ -15,7 +15,8 @@ import {
 } from "../lettings/properties.ts";
 import { HOMES, landlordPage, userPage } from "./auth.ts";
 import { leaseTable } from "./leases.tsx";
-import { addOnce, LettingTabs } from "./parts.tsx";
+import { LettingTabs } from "./parts.tsx";
+import { addOnce } from "./repeats.ts";
 
 const back = { href: HOMES.landlord, label: "Properties" };
 const linkTo = (id: string) => `/properties/view/${id}`;
@@ -72,7 +73,7 @@ export const propertyPages = [
       fields: fieldsOf(),
       schema: NewProperty,
       submit: "Add property",
-      run: (details, once) => addOnce(call, once, details, () => createProperty(call, details)),
+      run: (details) => addOnce(call, () => createProperty(call, details)),
       done: ({ id }) => ({ message: "The property is added.", to: linkTo(id) }),
     }),
   })),

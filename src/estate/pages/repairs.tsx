@@ -19,7 +19,8 @@ import {
 } from "../lettings/maintenance.ts";
 import { userPage } from "./auth.ts";
 import { runningLeases } from "./leases.tsx";
-import { addOnce, Lines } from "./parts.tsx";
+import { Lines } from "./parts.tsx";
+import { addOnce } from "./repeats.ts";
 
 const back = { href: "/repairs", label: "Repairs" };
 const paragraphs = { type: "textarea", attributes: { dir: "auto" } } satisfies Partial<Field>;
@@ -97,7 +98,7 @@ export const repairPages = [
         },
         schema: NewMaintenanceRequest,
         submit: "Report repair",
-        run: (details, once) => addOnce(call, once, details, () => requestMaintenance(call, details)),
+        run: (details) => addOnce(call, () => requestMaintenance(call, details)),
         done: ({ id }) => ({
           message: `The repair is reported, and ${isLandlord ? "the tenant" : "your landlord"} has a notification.`,
           to: repairLink(id),

@@ -40,7 +40,7 @@ export interface FormSpec<Schema extends z.ZodType, Answer> {
   danger?: boolean;
   /** What `run` would do, as data and to look at. It must not depend on any field of free text. `summary` is also told afterwards. */
   effect?(input: z.output<Schema>): Promise<{ facts: unknown; view: Child; summary?: string }>;
-  run(input: z.output<Schema>, once: string): Promise<Answer>;
+  run(input: z.output<Schema>): Promise<Answer>;
   /** It may get the stored answer of an earlier sending, so it relies on nothing else that `run` did. */
   done: string | ((answer: Answer) => Outcome);
 }
@@ -103,10 +103,11 @@ export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, 
     foresee: (typed) =>
       effectOf(filledIn(fields, typed)).catch((error) => (error instanceof Problem ? error : Promise.reject(error))),
     async run(typed) {
-      const [input, once] = [inputOf(typed), validate(Sending, typed)[ONCE]];
+      const input = inputOf(typed);
+      validate(Sending, typed);
       const effect = await effectOf(typed);
       summary = effect?.summary;
-      if (!effect || effect.digest === typed[SEEN]) return run(input, once);
+      if (!effect || effect.digest === typed[SEEN]) return run(input);
       throw new Problem(409, UNSEEN, "Nothing is done yet. Check what this will do, and send it again.");
     },
     done: (answer) => ({ detail: summary, ...(typeof done === "string" ? { message: done } : done(answer as Answer)) }),

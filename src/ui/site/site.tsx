@@ -29,7 +29,7 @@ interface PageRequest<Path> {
 }
 
 /** A form as it was sent. Its `key` is the same when it is sent twice. */
-interface Sending {
+export interface Sending {
   key: unknown;
   path: string;
   typed: Typed;

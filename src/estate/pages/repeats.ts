@@ -1,0 +1,25 @@
+import { firstUseOfKey, onceForForm } from "../../identity/idempotency.ts";
+import { sha256 } from "../../platform/ids.ts";
+import { BACK } from "../../ui/forms/form.tsx";
+import type { Sending } from "../../ui/site/site.tsx";
+import { keyScopeOf, type UserCall } from "../auth/sessions.ts";
+
+/** `sending` is set while a form runs. */
+export type PageCall = UserCall & { sending?: Sending };
+
+/** Of the form's hidden value and its fields. Where it leads back to may differ once it has been shown again. */
+async function keyOf({ sending }: PageCall) {
+  if (!sending) throw new Error("No form is being sent.");
+  const { [BACK]: _, ...typed } = sending.typed;
+  const files = Object.values(typed).filter((value) => value instanceof File);
+  return sha256(JSON.stringify([sending.path, typed, ...(await Promise.all(files.map(sha256)))]));
+}
+
+/** For a form that adds something. Sent again it adds nothing, and sent with other values it adds another. */
+export async function addOnce<Answer>(call: PageCall, add: () => Promise<Answer>) {
+  const sending = { scope: keyScopeOf(call), key: await keyOf(call), path: "", typed: {} };
+  return (await onceForForm(call, sending, add)) as Answer;
+}
+
+export const wasAdded = async (call: PageCall) =>
+  Boolean(await firstUseOfKey(call, keyScopeOf(call), await keyOf(call)));
