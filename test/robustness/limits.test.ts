@@ -55,6 +55,26 @@ test("the dispatcher drains more deliveries than one invocation may send, within
   expect([...breaches]).toEqual([]);
 });
 
+test("results that are logged after a new call has come count against that call", async () => {
+  const app = await newApp();
+  const sink = await newSink(app);
+  await ok(app.post(`/v1/endpoints/${sink.id}/disable`));
+  await publishMany(app, 3000);
+  let turns = 0;
+  // Results pile up behind a slow turn, and a call comes in the middle of it and of the next.
+  async function interrupt(send, { queries }) {
+    const turn = queries.some(({ sql }) => sql.includes('insert into "attempts"')) && ++turns;
+    if (turn === 1) await scheduler.wait(300);
+    if (turn === 1 || turn === 2) await ok(app.get("/v1/storage"));
+    return send();
+  }
+  await configure("billing", { WEBHOOK_DB: interceptD1(envs.billing.WEBHOOK_DB, interrupt) });
+  const { breaches } = await likeProduction();
+  await ok(app.post(`/v1/endpoints/${sink.id}/enable`));
+  await sink.arrived(3000);
+  expect([...breaches]).toEqual([]);
+});
+
 test("the largest events, published at once, commit within the limits", async () => {
   const app = await newApp();
   const sink = await newSink(app);

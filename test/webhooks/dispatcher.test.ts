@@ -59,7 +59,7 @@ test("once a disable has answered, nothing more is sent from the page in hand", 
 test("a line that is current sends a new event without reading it, and one whose endpoint changed reads", async () => {
   let readsFail = false;
   const noReads = (send, { queries }) =>
-    readsFail && queries.some(({ sql }) => sql.includes("with page")) ? hang() : send();
+    readsFail && queries.some(({ sql }) => sql.includes("as all_ahead")) ? hang() : send();
   await configure("billing", { WEBHOOK_DB: interceptD1(env.WEBHOOK_DB, noReads) });
   const app = await newApp();
   const sink = await newSink(app);

@@ -10,7 +10,7 @@ import { Relay, type RelayDeps } from "./relay.ts";
 import { Schedule, type ScheduleDeps } from "./schedule.ts";
 import { RUN_MS } from "./sender.ts";
 import { screenResults, takeTurn } from "./turn.ts";
-import { Unrecorded } from "./unrecorded.ts";
+import { costToLog, Unrecorded } from "./unrecorded.ts";
 
 /** A call to a sender costs as much as several requests, so under load free connections gather for this long. */
 const GATHER_MS = 15;
@@ -230,7 +230,7 @@ export class Dispatcher {
     await this.#budget.spendWhenAble(3 * COST.d1Call);
     const knowledge = this.#knowledge;
     const takesResults = knowledge === "in doubt" || this.#unrecorded.dueAt <= deps.now();
-    const answered = takesResults ? this.#unrecorded.peek(this.#budget) : [];
+    const answered = takesResults ? this.#unrecorded.peek(this.#budget.left) : [];
     const reads = this.#stage !== "done" ? "nothing" : knowledge === "sure" ? "pages" : "everything";
     // Set before the turn, so that a sweep which comes during it is not forgotten.
     if (reads === "nothing") this.#knowledge = "unknown";
@@ -250,6 +250,8 @@ export class Dispatcher {
       for (const { seq, due_at } of due) this.#schedule.add(seq, due_at);
       this.#send();
       log();
+      // Spent only now: a call that came during the turn began the invocation in which these lines count.
+      this.#budget.spend(results.reduce((cost, result) => cost + costToLog(result), 0));
     } catch (error) {
       this.#knowledge = "in doubt";
       this.#intake.putBack(members, error);

@@ -1,5 +1,5 @@
 import { halts, succeeded } from "../delivery/ladder.ts";
-import { type Budget, logCost } from "./budget.ts";
+import { logCost } from "./budget.ts";
 import type { Result } from "./results.ts";
 
 /** Results wait this long, or until there are this many, to share a commit. A crash meanwhile sends them again. */
@@ -10,6 +10,10 @@ const MAX_UNRECORDED = 2000;
 
 /** Its endpoint, or the rest of its order, can go on only once it is on record. */
 const holdsOthersUp = ({ outcome, delivery }: Result) => halts(outcome) || delivery.order_key !== null;
+
+/** A failure may bring notices with it. */
+export const costToLog = ({ delivery, outcome }: Result) =>
+  logCost(delivery.external_ref) * (succeeded(outcome) ? 1 : 3);
 
 /** The results that wait for a turn to record them. */
 export class Unrecorded {
@@ -37,12 +41,13 @@ export class Unrecorded {
     this.dueAt = Math.min(this.dueAt, isUrgent ? 0 : this.#now() + RECORD_AFTER_MS);
   }
 
-  /** The oldest, as many as this invocation can still log with their notices. They stay until they are removed. */
-  peek(budget: Budget): Result[] {
+  /** The oldest, as many as this share of an invocation can log. They stay until they are removed. */
+  peek(share: number): Result[] {
     const affordable: Result[] = [];
+    let left = share;
     for (const result of this.#results) {
-      if (budget.left <= 0) break;
-      budget.spend(logCost(result.delivery.external_ref) * (succeeded(result.outcome) ? 1 : 3));
+      if (left <= 0) break;
+      left -= costToLog(result);
       affordable.push(result);
     }
     return affordable;
