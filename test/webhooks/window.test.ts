@@ -65,7 +65,13 @@ test.each([
 });
 
 test("a server that answers 503 past 2 at once gets everything, with no wait on the ladder", async () => {
-  const { answer } = counting((now) => (now > 2 ? 503 : okAfter(20)));
+  // Refusals that took no time could use up the backlog before the first success, which is how an outage looks.
+  let working = 0;
+  async function answer() {
+    if (working === 2) return scheduler.wait(5).then(() => 503);
+    working++;
+    return okAfter(20).finally(() => working--);
+  }
   await drain(answer, 150);
   expect(logsNamed("delivery.succeeded")).toHaveLength(150);
 });
