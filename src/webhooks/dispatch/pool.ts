@@ -10,7 +10,7 @@ const SENDERS = 256;
 const MAX_CALLS = 4;
 /** Past the timeout of its requests, a sender that is silent for this long is taken as lost. */
 const GRACE_MS = 15 * SECOND;
-/** A sender that was lost or full is left alone for this long. */
+/** A sender that was lost is left alone for this long. */
 const REST_MS = 400;
 
 export interface PoolDeps extends Pick<Platform, "log" | "now" | "defer"> {
@@ -74,8 +74,10 @@ export class Pool {
     const sender = this.#free.findIndex((free) => free >= connections);
     this.#occupy(sender, connections);
     const open = new Map(flights.entries());
+    let isFull = false;
     try {
       const following = this.#call(sender, flights, connections).then(async (stream) => {
+        isFull = !stream;
         if (stream) await readReports(stream, (reports) => this.#takeIn(reports, open, sender, connections));
       });
       await withDeadline(this.#deps.settings.DELIVERY_TIMEOUT + GRACE_MS, following);
@@ -88,10 +90,11 @@ export class Pool {
     open.clear();
     const idle = this.#free[sender] ?? 0;
     this.#occupy(sender, idle);
-    await scheduler.wait(REST_MS / 4);
+    if (!isFull) await scheduler.wait(REST_MS / 4);
     for (const flight of lost) this.#onReport(flight, { outcomes: [], started: 0, ended: true });
     this.#onRoom();
-    await scheduler.wait(REST_MS);
+    // A full one has requests that we no longer follow, which may hang. Tried sooner, a few such would take every run.
+    await scheduler.wait(isFull ? this.#deps.settings.DELIVERY_TIMEOUT : REST_MS);
     this.#occupy(sender, -idle - Math.min(connections, lost.length));
     this.#onRoom();
   }
