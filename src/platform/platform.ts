@@ -2,7 +2,7 @@ import type { Db } from "./db/d1.ts";
 import { newUlid } from "./ids.ts";
 import { createLog, type Log, ROUTINE_CHARACTERS } from "./log.ts";
 
-/** The runtime, of which an operation takes what it uses. Each Worker's entry file builds it, for fetch, queue and cron alike. */
+/** An operation takes of this what it uses. Each Worker's entry file builds it, for fetch, queue and cron alike. */
 export interface Platform {
   db: Db;
   /** Milliseconds since 1970. */

@@ -34,13 +34,13 @@ export function oweExcess(books: Books, amount: number) {
   if (amount === 0) return;
   const description = "Returned to you beyond what you had paid";
   issueInvoice(books, { kind: "excess_refund", blocks: false, lines: [{ kind: "charge", description, amount }] });
-  const refunded = { unspent: 0, refunded: amount };
   addCredit(books, {
     kind: "excess_refund",
     amount,
     reference: "Excess refund",
     received_on: today(books),
-    ...refunded,
+    unspent: 0,
+    refunded: amount,
   });
 }
 
