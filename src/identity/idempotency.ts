@@ -120,15 +120,18 @@ interface FormSending {
   typed: Record<string, string | File>;
 }
 
+export async function fingerprintOfForm(path: string, typed: FormSending["typed"]) {
+  const files = Object.values(typed).filter((value) => value instanceof File);
+  return sha256(JSON.stringify([path, typed, ...(await Promise.all(files.map(sha256)))]));
+}
+
 /** A form's hidden value is its idempotency key, so a second sending gets the first one's answer and does nothing. */
 export async function onceForForm(
   call: KeyedCall,
   { scope, key, path, typed }: FormSending,
   run: () => Promise<unknown>,
 ) {
-  const files = Object.values(typed).filter((value) => value instanceof File);
-  const contents = await Promise.all(files.map(sha256));
-  const fingerprint = await sha256(JSON.stringify([path, typed, ...contents]));
+  const fingerprint = await fingerprintOfForm(path, typed);
   const idempotency = { scope, key: String(key).slice(0, 64), fingerprint, status: 200, committed: false };
   const answer = await underKey(call, idempotency, async () => Response.json((await run()) ?? null)).catch((error) => {
     const isReused = error instanceof Problem && error.code === "idempotency_key_reused";

@@ -1,5 +1,4 @@
-import { firstUseOfKey, onceForForm } from "../../identity/idempotency.ts";
-import { sha256 } from "../../platform/ids.ts";
+import { fingerprintOfForm, firstUseOfKey, onceForForm } from "../../identity/idempotency.ts";
 import { BACK } from "../../ui/forms/form.tsx";
 import type { Sending } from "../../ui/site/site.tsx";
 import { keyScopeOf, type UserCall } from "../auth/sessions.ts";
@@ -11,8 +10,7 @@ export type PageCall = UserCall & { sending?: Sending };
 async function keyOf({ sending }: PageCall) {
   if (!sending) throw new Error("No form is being sent.");
   const { [BACK]: _, ...typed } = sending.typed;
-  const files = Object.values(typed).filter((value) => value instanceof File);
-  return sha256(JSON.stringify([sending.path, typed, ...(await Promise.all(files.map(sha256)))]));
+  return fingerprintOfForm(sending.path, typed);
 }
 
 /** For a form that adds something. Sent again it adds nothing, and sent with other values it adds another. */
