@@ -1,8 +1,14 @@
 import { expect, test } from "vitest";
+import { doorbellHandler } from "../../src/estate/subscription/doorbell.ts";
+import { openDb } from "../../src/platform/db/d1.ts";
 import { createLog } from "../../src/platform/log.ts";
 import { createInbox, memoryInboxStore } from "../../src/sdk/receiver/index.ts";
+import { simulateTime } from "../chaos/time.ts";
 import { ok } from "../harness/api.ts";
+import { interceptD1 } from "../harness/d1.ts";
+import { envs } from "../harness/env.ts";
 import { billingEvent, newUser, postWebhook, wireEstate } from "../harness/estate.ts";
+import { invoke } from "../harness/invocation.ts";
 import { logged, logsNamed, until } from "../harness/logs.ts";
 import { BILLING_URL, hang, serveAt, toWorker } from "../harness/network.ts";
 
@@ -104,4 +110,25 @@ test("one event that hangs in a full page holds up no later page", async () => {
   void pass();
   await logged("webhook.processed", { event_id: "149" });
   expect(logsNamed("webhook.handler_failed")).toEqual([]);
+});
+
+test("a call that outlasts its page keeps its connection from later pages, until it ends or is lost", async () => {
+  const time = simulateTime();
+  const stalled = [];
+  const stall = (send) => new Promise((resolve) => stalled.push(() => resolve(send())));
+  const { page } = doorbellHandler({ billing: {}, db: openDb(interceptD1(envs.estate.ESTATE_DB, stall)) });
+  const fivePages = (signal) => Array.from({ length: 5 }, () => page([{ id: "1" }], signal).catch(() => {}));
+  const deadline = new AbortController();
+  const [first] = fivePages(deadline.signal);
+  await until(() => stalled.length === 5);
+  invoke("the inbox", () => deadline.abort());
+
+  fivePages(new AbortController().signal);
+  stalled[0]();
+  await first;
+  await until(() => stalled.length > 5);
+  expect(stalled).toHaveLength(6);
+
+  time.jump(60_000);
+  await until(() => stalled.length === 10);
 });

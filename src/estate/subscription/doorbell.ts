@@ -12,24 +12,27 @@ import { glanceAtPosition } from "./position.ts";
 
 /** A Worker may wait on 6 connections. */
 const CALLS_AT_ONCE = 5;
+/** D1 can stall for a minute. A call that is open this long after its page's deadline is taken for lost. */
+const LOST_AFTER_MS = 60_000;
 
 /** All that is read of a billing event. Its `data` is never looked at. */
 const Ring = z.object({ customer: z.object({ external_ref: z.string() }), created_at: z.string().catch("") });
 
 type InTurn = <Result>(call: () => Promise<Result>) => Promise<Result>;
 
-/** Runs calls in the order given, so many at once. One that outlasts its `signal` gives up its place. */
+/** Runs calls in the order given, so many at once. None can be cancelled, so each keeps its place until it ends or is lost. */
 function takingTurns(places: number) {
   const waiting: (() => void)[] = [];
   let free = places;
   return (signal: AbortSignal): InTurn => {
-    const late = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-    late.catch(() => {});
+    const { promise: lost, reject } = Promise.withResolvers<never>();
+    lost.catch(() => {});
+    signal.addEventListener("abort", () => setTimeout(() => reject(signal.reason), LOST_AFTER_MS));
     return async (call) => {
       if (--free < 0) await new Promise<void>((resolve) => waiting.push(resolve));
       try {
         signal.throwIfAborted();
-        return await Promise.race([call(), late]);
+        return await Promise.race([call(), lost]);
       } finally {
         free++;
         waiting.shift()?.();
