@@ -10,7 +10,7 @@ import { invalidField, Problem } from "../platform/http/problem.ts";
 import { DAY, SECOND, timestamp } from "../platform/time.ts";
 import type { AppClock } from "../sdk/contract/apps.ts";
 import { run } from "./core/advance.ts";
-import { LAST_CLOCK, moveClock } from "./core/customers.ts";
+import { LAST_CLOCK, moveClock, requireSandbox } from "./core/customers.ts";
 import type { BillingDeps } from "./deps.ts";
 import { untilUncontested } from "./store/execute.ts";
 import { loadAccounts } from "./store/load.ts";
@@ -39,7 +39,7 @@ const countBehind = async (call: ClockCall, to: number) =>
 /** Refuses a move that cannot be made, and gives how many customers it would take along. */
 export async function planAppClock(call: ClockCall, now: string) {
   const [app, to] = [await getApp(call, call.app.id), Date.parse(now)];
-  if (!app.sandbox) throw new Problem(403, "sandbox_only", "Only a sandbox app has test clocks.");
+  requireSandbox(app);
   const from = Math.max(app.clock ?? 0, call.now());
   if (to < from && to !== app.clock) {
     throw new Problem(422, "clock_backwards", `This app's clock is at ${timestamp(from)}, and cannot go back.`);

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { routePath } from "hono/route";
 import { type Intent, may, permit } from "../identity/access.ts";
-import { onceForForm } from "../identity/idempotency.ts";
+import { fingerprintOfForm, onceForForm } from "../identity/idempotency.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Allows } from "../ui/components.tsx";
 import { addressUnder, type PageGuard, pagesBehind } from "../ui/site/site.tsx";
@@ -36,8 +36,8 @@ export function callOf({ session, ...deps }: Visitor, c: Context): ConsoleCall {
 
 export const formScopeOf = ({ app, actor }: ConsoleCall) => `console ${app?.id ?? actor}`;
 
-const perform: PageGuard<Visitor, ConsoleCall>["perform"] = (call, sending, run) =>
-  onceForForm(call, { scope: formScopeOf(call), ...sending }, run);
+const perform: PageGuard<Visitor, ConsoleCall>["perform"] = async (call, sending, run) =>
+  onceForForm(call, { scope: formScopeOf(call), key: sending.key, fingerprint: await fingerprintOfForm(sending) }, run);
 
 export const openPage = pagesBehind({ admit: (visitor: Visitor) => visitor }, HOME);
 

@@ -113,14 +113,7 @@ export async function once(
   return underKey(call, idempotency, run, lookFirst);
 }
 
-interface FormSending {
-  scope: string;
-  key: unknown;
-  path: string;
-  typed: Record<string, string | File>;
-}
-
-export async function fingerprintOfForm(path: string, typed: FormSending["typed"]) {
+export async function fingerprintOfForm({ path, typed }: { path: string; typed: Record<string, string | File> }) {
   const files = Object.values(typed).filter((value) => value instanceof File);
   return sha256(JSON.stringify([path, typed, ...(await Promise.all(files.map(sha256)))]));
 }
@@ -128,10 +121,9 @@ export async function fingerprintOfForm(path: string, typed: FormSending["typed"
 /** A form's hidden value is its idempotency key, so a second sending gets the first one's answer and does nothing. */
 export async function onceForForm(
   call: KeyedCall,
-  { scope, key, path, typed }: FormSending,
+  { scope, key, fingerprint }: { scope: string; key: unknown; fingerprint: string },
   run: () => Promise<unknown>,
 ) {
-  const fingerprint = await fingerprintOfForm(path, typed);
   const idempotency = { scope, key: String(key).slice(0, 64), fingerprint, status: 200, committed: false };
   const answer = await underKey(call, idempotency, async () => Response.json((await run()) ?? null)).catch((error) => {
     const isReused = error instanceof Problem && error.code === "idempotency_key_reused";

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { getCustomer } from "../billing/customers.ts";
 import type { BillingDeps, SlipFiles } from "../billing/deps.ts";
 import type { AppCall } from "../identity/call.ts";
-import { onceForForm } from "../identity/idempotency.ts";
+import { fingerprintOfForm, onceForForm } from "../identity/idempotency.ts";
 import { findPortalLink, portalHome } from "../identity/links.ts";
 import type { PortalLinkRow } from "../identity/schema.ts";
 import { found, Problem } from "../platform/http/problem.ts";
@@ -72,7 +72,12 @@ const pagesFor = (admits: (call: PortalCall) => boolean) =>
         if (visitor.call && admits(visitor.call)) return visitor.call;
         throw noSuchPage();
       },
-      perform: (call, sending, run) => onceForForm(call, { scope: `portal ${call.customer.id}`, ...sending }, run),
+      perform: async (call, sending, run) =>
+        onceForForm(
+          call,
+          { scope: `portal ${call.customer.id}`, key: sending.key, fingerprint: await fingerprintOfForm(sending) },
+          run,
+        ),
     },
     "/portal/:home",
   );

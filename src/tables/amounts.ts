@@ -21,6 +21,12 @@ const FIGURES = {
   ",": /^(\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,(\d*))?$/,
 };
 
+/** As people write it beside an amount: `$` for any dollar. */
+export const symbolOf = (currency: string) =>
+  new Intl.NumberFormat("en", { style: "currency", currency, currencyDisplay: "narrowSymbol" })
+    .formatToParts(0)
+    .find(({ type }) => type === "currency")?.value ?? currency;
+
 /** Understands `-1,234.50`, `1.234,50-`, `(12.00)`, `12.00 DR` and `€ 12`. */
 export function splitAmount(text: string): WrittenAmount | undefined {
   if (text.length > MAX_AMOUNT_CHARS) return undefined;

@@ -10,7 +10,7 @@ const YEAR_FIRST = ["YYYY M D", "YYYYMMDD", "YYYY MMM D"];
 const NAMED_MONTH = ["D MMM YYYY", "D MMMM YYYY", "MMM D YYYY", "MMMM D YYYY", "D MMM YY", "MMM D YY"];
 const ORDERED = { dmy: ["D M YYYY", "D M YY"], mdy: ["M D YYYY", "M D YY"], ymd: ["YY M D"] };
 /** Only with hyphens is a short year commonly put first: 29-04-30 may be in 2029 or in 2030. */
-const MAY_START_WITH_YEAR = /^\d\d-\d\d-\d\d(?!\d)/;
+export const mayStartWithYear = (text: string) => /^\d\d-\d\d-\d\d(?!\d)/.test(text);
 /** A spreadsheet adds a time of day to a date. One in another zone may fall on another day, and is not accepted. */
 const TIME = /[T ]+(?:\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?|00:00:00(?:\.0+)?Z)$/i;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*/;
@@ -34,7 +34,7 @@ function readAs(words: string, formats: string[]): string[] {
   return date.isValid() && date.year() >= 1900 && date.year() < 2200 ? [date.format("YYYY-MM-DD")] : [];
 }
 
-const ordersFor = (text: string) => DATE_ORDERS.filter((order) => order !== "ymd" || MAY_START_WITH_YEAR.test(text));
+const ordersFor = (text: string) => DATE_ORDERS.filter((order) => order !== "ymd" || mayStartWithYear(text));
 
 /** Every date that the text could mean, as YYYY-MM-DD: none, one, or more where its parts could be swapped. */
 export function readingsOf(text: string, order?: DateOrder): string[] {

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { Child } from "hono/jsx";
-import { onceForForm } from "../identity/idempotency.ts";
+import { fingerprintOfForm, onceForForm } from "../identity/idempotency.ts";
 import { type Link, Tabs } from "../ui/components.tsx";
 import { addressUnder, type PageRoute, pagesBehind, type View } from "../ui/site/site.tsx";
 import type { WebhookCall } from "../webhooks/deps.ts";
@@ -46,7 +46,12 @@ export async function tabView(call: PagesCall, tab: Tab, body: Child, action?: C
 
 export const sectionPage = pagesBehind<PagesCall, PagesCall>({
   admit: (call) => call,
-  perform: (call, sending, run) => onceForForm(call, { scope: call.section.formScope, ...sending }, run),
+  perform: async (call, sending, run) =>
+    onceForForm(
+      call,
+      { scope: call.section.formScope, key: sending.key, fingerprint: await fingerprintOfForm(sending) },
+      run,
+    ),
 });
 
 /** Puts pages of the section under `prefix`, behind a site's own check of its visitor. */

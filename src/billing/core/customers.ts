@@ -87,12 +87,16 @@ export const grantAccess = (until: number, reason: string): Command => ({
 
 export const endAccess: Command = { action: "customer.access_ended", apply: endTemporaryAccess };
 
+export function requireSandbox({ sandbox }: { sandbox: boolean }) {
+  if (!sandbox) throw new Problem(403, "sandbox_only", "Only a sandbox app has test clocks.");
+}
+
 export const moveClock = (to: number): Command => ({
   action: "customer.clock_moved",
   subject: timestamp(to),
   apply(books) {
     const { as_of } = books.customer;
-    if (!books.app.sandbox) throw new Problem(403, "sandbox_only", "Only a sandbox app has test clocks.");
+    requireSandbox(books.app);
     if (to < as_of) {
       throw new Problem(422, "clock_backwards", `This customer's clock is at ${timestamp(as_of)}, and cannot go back.`);
     }

@@ -1,6 +1,6 @@
 import { currencyDecimals } from "../../sdk/contract/money.ts";
-import { DECIMAL_MARKS, type DecimalMark, marksOf, minorUnits, splitAmount } from "../../tables/amounts.ts";
-import { type DateOrder, orderOf, readingsOf } from "../../tables/dates.ts";
+import { DECIMAL_MARKS, type DecimalMark, marksOf, minorUnits, splitAmount, symbolOf } from "../../tables/amounts.ts";
+import { type DateOrder, mayStartWithYear, orderOf, readingsOf } from "../../tables/dates.ts";
 import { simplify } from "../../tables/text.ts";
 import { DAY_MS } from "../wait.ts";
 
@@ -37,21 +37,22 @@ const ZONE = /(?<=:\d\d(?:\.\d+)?)\s*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)(?:\s*UTC)
 /** Days since 30 December 1899, as Excel counts: from 1982 to 2091. */
 const SERIAL = /^([3-6]\d{4})(?:[.,]\d+)?$/;
 const UNIX_SECONDS = /^[1-3]\d{9}$/;
-/** Such a date may start with its year, whatever the file's other dates do. */
-const isAllShort = (text: string) => /^\d\d-\d\d-\d\d(?!\d)/.test(text);
 
 /** Whether a text, read in some order, is a day after this one. */
 export const isDateAfter = (text: string, day: string) => readingsOf(text.replace(ZONE, "")).some((it) => it > day);
 
 /** Reads the dates of one file, whose other dates may settle an order that one leaves open. */
 export function dateReader(texts: string[], given?: DateOrder) {
-  const [shortOrder, order] = [true, false].map((short) => orderOf(texts.filter((it) => isAllShort(it) === short)));
+  // A date that may start with its year may do so whatever the file's other dates do.
+  const [shortOrder, order] = [true, false].map((short) =>
+    orderOf(texts.filter((it) => mayStartWithYear(it) === short)),
+  );
   return (text: string): string => {
     const serial = SERIAL.exec(text)?.[1];
     if (serial) return shiftDate("1899-12-30", Number(serial));
     if (UNIX_SECONDS.test(text)) return shiftDate("1970-01-01", Number(text) / 86_400);
     const plain = text.replace(ZONE, "").replace(/\bof\b/i, "");
-    const [date, other] = readingsOf(plain, given ?? (isAllShort(text) ? shortOrder : order));
+    const [date, other] = readingsOf(plain, given ?? (mayStartWithYear(text) ? shortOrder : order));
     if (other) refuse(`"${text}" is ambiguous: it could be ${date} or ${other}. Pass --date-order dmy, mdy or ymd.`);
     return date ?? refuse(`"${text}" is not a date. Write it as YYYY-MM-DD.`);
   };
@@ -60,9 +61,7 @@ export function dateReader(texts: string[], given?: DateOrder) {
 function isUnitOf(unit: string, currency: string): boolean {
   if (/^[A-Z]{3}$/i.test(unit)) return unit.toUpperCase() === currency;
   const symbol = /\p{Sc}/u.exec(unit)?.[0];
-  if (!symbol) return true;
-  const own = new Intl.NumberFormat("en", { style: "currency", currency, currencyDisplay: "narrowSymbol" });
-  return own.format(0).includes(symbol);
+  return !symbol || symbolOf(currency).includes(symbol);
 }
 
 /** Reads the amounts of one file, as people write them, into minor units. */

@@ -10,13 +10,13 @@ export type PageCall = UserCall & { sending?: Sending };
 async function keyOf({ sending }: PageCall) {
   if (!sending) throw new Error("No form is being sent.");
   const { [BACK]: _, ...typed } = sending.typed;
-  return fingerprintOfForm(sending.path, typed);
+  return fingerprintOfForm({ ...sending, typed });
 }
 
 /** For a form that adds something. Sent again it adds nothing, and sent with other values it adds another. */
 export async function addOnce<Answer>(call: PageCall, add: () => Promise<Answer>) {
-  const sending = { scope: keyScopeOf(call), key: await keyOf(call), path: "", typed: {} };
-  return (await onceForForm(call, sending, add)) as Answer;
+  const key = await keyOf(call);
+  return (await onceForForm(call, { scope: keyScopeOf(call), key, fingerprint: key }, add)) as Answer;
 }
 
 export const wasAdded = async (call: PageCall) =>

@@ -1,4 +1,4 @@
-import { type DecimalMark, marksOf, minorUnits, splitAmount } from "../../../../tables/amounts.ts";
+import { type DecimalMark, marksOf, minorUnits, splitAmount, symbolOf } from "../../../../tables/amounts.ts";
 import { readingsOf } from "../../../../tables/dates.ts";
 import { type Collector, isCurrency, memo } from "../collector.ts";
 import { quote, unclear, unreadable } from "../refusals.ts";
@@ -7,11 +7,6 @@ import { nameOf, soleAmount } from "./columns.ts";
 import { cellOf, moneyCell, type Sheet } from "./rows.ts";
 import { currencyIn, dayPart } from "./shape.ts";
 import type { Survey } from "./survey.ts";
-
-const symbolOf = (currency: string) =>
-  new Intl.NumberFormat("en", { style: "currency", currency, currencyDisplay: "narrowSymbol" })
-    .formatToParts(0)
-    .find(({ type }) => type === "currency")?.value;
 
 /** Reads a row's day, currency and money, or refuses the row by its number. */
 export function cellReader(sheet: Sheet, seen: Survey, found: Collector) {
@@ -23,7 +18,7 @@ export function cellReader(sheet: Sheet, seen: Survey, found: Collector) {
   const fileCurrency = currencyIn(heading) ?? shape.titleCurrency;
   const isCode = memo(isCurrency);
   const fitsFallback = memo(
-    (unit) => !!fallbackCurrency && (symbolOf(fallbackCurrency) ?? "").toLowerCase() === unit.toLowerCase(),
+    (unit) => !!fallbackCurrency && symbolOf(fallbackCurrency).toLowerCase() === unit.toLowerCase(),
   );
 
   function day(cells: string[], row: number): string {
