@@ -77,6 +77,16 @@ gone,Gone,,standard,,,,cancelled,,`;
   await expect(app.customers.get("gone")).rejects.toMatchObject({ code: "customer_not_found" });
 });
 
+test("an app's key brings a coupon over, and the run names that app", async () => {
+  const { app, admin, doorbell } = await observingPair();
+  await admin.coupons.create({ code: "LOYAL", percent_off: 20 });
+  const input = "owner_id,name,Coupon\nloyal,A,loyal\nlost,B,GONE\nodd,C,20% off\nplain,D,";
+  const { stdout } = await doorbell(["backfill", "-", "--plan", "standard", "--paid-through", dateIn(9)], { input })
+    .ended;
+  expect(stdout).toMatch(/^App: Estate \(sandbox\).*no coupon "GONE".*no coupon "20% off".*2 created/s);
+  expect((await app.customers.get("loyal")).subscription.coupon).toMatchObject({ code: "LOYAL" });
+});
+
 test("a wrong run is named by the next, and --correct makes it as the rows say, once", async () => {
   const { app, admin, doorbell } = await observingPair();
   // Each is seats, terms, balance, status and the days paid for: first wrong, and then right.

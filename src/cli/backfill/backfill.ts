@@ -1,7 +1,8 @@
-import { DoorbellError, paginate } from "../../sdk/client/index.ts";
+import { type Client, DoorbellError, paginate } from "../../sdk/client/index.ts";
 import type { Page } from "../../sdk/contract/common.ts";
 import type { Owner } from "../../sdk/contract/estate.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
+import { CouponCode } from "../../sdk/contract/pricing/coupons.ts";
 import type { Plan } from "../../sdk/contract/pricing/plans.ts";
 import { pageQuery } from "../api.ts";
 import { type CommonOptions, type Connection, findConnection } from "../connection.ts";
@@ -46,6 +47,15 @@ async function readFiles(file: string, options: BackfillOptions, plans: Plan[]):
     { ...options, planWords },
     options.customers ? await read(options.customers) : undefined,
   );
+}
+
+/** Those that the rows name. An app's key may read a coupon by its code, but may not list them. */
+async function findCoupons(app: Client, { rows }: Sheet) {
+  const coupons = await Array.fromAsync(
+    new Set(rows.flatMap(({ coupon }) => CouponCode.safeParse(coupon).data ?? [])),
+    (code) => app.coupons.get(code).catch((error) => (error.code === "coupon_not_found" ? [] : Promise.reject(error))),
+  );
+  return coupons.flat();
 }
 
 async function settle(run: Run, checked: Checked): Promise<Result> {
@@ -124,10 +134,10 @@ export async function backfill(file: string | undefined, options: BackfillOption
     throw misuse("--from-estate needs --plan and --paid-through.");
   const connection = findConnection(options);
   const app = connection.app();
+  const { id: app_id, name, sandbox } = await app.app();
   const plans = await Array.fromAsync(paginate(app.plans.list));
   const sheet = file ? await readFiles(file, options, plans) : await readOwners(connection);
-  const coupons = sheet.columns.coupon ? await Array.fromAsync(paginate(app.coupons.list)) : [];
-  const checked = checkRows(sheet.rows, { plans, coupons }, options);
+  const checked = checkRows(sheet.rows, { plans, coupons: await findCoupons(app, sheet) }, options);
   // A missing admin key stops it here, and not half way.
   if (correct || understood(checked).some(({ balance = 0 }) => balance < 0)) connection.admin();
   const run = { app, admin: connection.admin, dryRun, correct, hasBalances: !!sheet.columns.balance };
@@ -151,7 +161,18 @@ export async function backfill(file: string | undefined, options: BackfillOption
   const [sample, balances] = [dryRun ? good.slice(0, SAMPLE_ROWS) : [], sumBalances(good)];
   show(
     options,
-    { dry_run: dryRun, totals, errors, warnings, columns: sheet.columns, ignored: sheet.ignored, sample, balances },
+    {
+      dry_run: dryRun,
+      app_id,
+      totals,
+      errors,
+      warnings,
+      columns: sheet.columns,
+      ignored: sheet.ignored,
+      sample,
+      balances,
+    },
+    `App: ${name} (${sandbox ? "sandbox" : "live"}).`,
     ...describeReading(sheet, sample),
     ...remarks.map(
       (it) =>
