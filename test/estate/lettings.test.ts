@@ -31,8 +31,32 @@ test("an offer looks the same to the landlord whether or not its address has an 
   expect(await refusal(tenant.post(`/api/leases/${unknown.id}/accept`))).toBe("404 lease_not_found");
 
   const newcomer = await newUser("tenant", { email: "Nobody@example.com" });
-  expect(await told(newcomer)).toEqual(["lease.offered"]);
+  await ok(newcomer.post(`/api/leases/${unknown.id}/accept`));
   expect((await ok(newcomer.get("/api/maintenance"))).data).toMatchObject([{ lease_id: unknown.id }]);
+});
+
+test("whoever only registers a tenant's address sees nothing of an offer, until they are given its id", async () => {
+  const { landlord, tenant: earlier, property_id, offer } = await withProperty();
+  const terms = { property_id, tenant_email: earlier.email, starts_on: "2031-01-01", needs_proof: true };
+  const offers = [
+    await ok(landlord.post("/api/leases", terms)),
+    await ok(offer("2030-01-01", "2030-12-31", "later@example.com")),
+  ];
+  for (const { id } of offers)
+    await ok(landlord.post("/api/maintenance", { lease_id: id, title: "The lock is broken" }));
+  const later = await newUser("tenant", { email: "later@example.com" });
+  for (const [user, own, other] of [
+    [earlier, ...offers],
+    [later, ...offers.toReversed()],
+  ]) {
+    for (const list of ["leases", "properties", "maintenance", "notifications"]) {
+      expect((await ok(user.get(`/api/${list}`))).data).toEqual([]);
+    }
+    expect(await refusal(user.get(`/api/leases/${other.id}`))).toBe("404 lease_not_found");
+    await ok(user.post("/api/maintenance", { lease_id: own.id, title: "The tap drips" }));
+    expect((await ok(user.get("/api/leases"))).data).toMatchObject([{ id: own.id, status: "accepted" }]);
+    expect((await ok(user.get("/api/maintenance"))).data).toHaveLength(2);
+  }
 });
 
 test("a property takes no two leases for one day, even when they are offered together", async () => {

@@ -45,6 +45,26 @@ test("a visitor registers, keeps a private cookie, and signs out for good", asyn
   expect((await tab.open("/")).path).toBe("/sign-in");
 });
 
+test("with email off, the landlord's link takes a tenant to an offer that their address alone does not show", async () => {
+  const [user, earlier] = [await newUser(), await newUser("tenant")];
+  const landlord = await signIn(user);
+  async function offerTo(tenant_email) {
+    const { id } = await ok(user.post("/api/properties", { name: "Sample House" }));
+    const { path, text } = await landlord.submit(`/leases/new/${id}`, { tenant_email });
+    expect(text).toContain(ESTATE_URL + path);
+    return path;
+  }
+  await offerTo(earlier.email);
+  expect((await ok(earlier.get("/api/leases"))).data).toEqual([]);
+
+  const link = await offerTo("new@example.com");
+  const tenant = newTab(ESTATE_URL);
+  const details = { name: "Sample Tenant", email: "new@example.com", password: PASSWORD };
+  expect((await tenant.submit(`/register?${new URLSearchParams({ next: link })}`, details)).path).toBe(link);
+  expect((await tenant.submit(link)).text).toContain("You have accepted the lease.");
+  expect((await tenant.open("/leases")).text).toContain("Sample House");
+});
+
 test("the cookie opens no API route, and no other site's form", async () => {
   const tab = await signIn(await newUser());
   expect((await tab.open("/api/properties")).status).toBe(401);

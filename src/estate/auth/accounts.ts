@@ -7,7 +7,6 @@ import { newId, newUlid } from "../../platform/ids.ts";
 import { timestamp } from "../../platform/time.ts";
 import { Text, Timestamp } from "../../sdk/contract/common.ts";
 import type { EstateDeps } from "../deps.ts";
-import { claimOffers } from "../lettings/offers.ts";
 import { emailTo, sendSoon } from "../messages/emails.ts";
 import { owners, type Role, users } from "../schema.ts";
 import { mintOwner, provisionOwner } from "../subscription/owners.ts";
@@ -73,7 +72,7 @@ export async function register(
   { password, ...details }: z.output<typeof Registration>,
   client: Client,
 ) {
-  const { db, now, log, settings } = deps;
+  const { db, now, log } = deps;
   await requireTurn(deps, "registrations", client.address);
   const user = { ...details, id: newId("usr", now()), password_hash: hashPassword(password), created_at: now() };
   const ownerId = user.role === "landlord" ? newUlid(now()) : null;
@@ -83,8 +82,7 @@ export async function register(
     db.insert(users).values({ ...user, email }),
     ...(ownerId ? [mintOwner(deps, ownerId, user.id)] : []),
     session.insert,
-    // Anyone can register any address. So offers that wait for one are handed over once it is verified, if it can be.
-    ...(settings.EMAIL_FROM ? emailTo(deps, "verify", user.id, client.origin) : await claimOffers(deps, user)),
+    ...emailTo(deps, "verify", user.id, client.origin),
   ]).catch((error) => {
     throw failedOnlyIf(error, "users.email")
       ? new Problem(409, "email_taken", "This email has an account. Sign in, or reset its password.")

@@ -7,6 +7,7 @@ import { DAY, timestamp } from "../../platform/time.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { PageQuery, Timestamp } from "../../sdk/contract/common.ts";
 import { formatDate } from "../../ui/format.ts";
+import { spellingsOf } from "../auth/email.ts";
 import { landlordOf, type SessionCall, visibleTo } from "../auth/sessions.ts";
 import { tell } from "../messages/notifications.ts";
 import { LEASE_STATUSES, leases, owners, properties, users } from "../schema.ts";
@@ -71,8 +72,15 @@ export function presentLease({ seq: _, lease, ...names }: LeaseRow): Lease {
   return { id, status, property_id, ...names, tenant_email, tenant_name, starts_on, ends_on, created_at };
 }
 
-export const getLease = async (call: SessionCall, id: string) =>
-  presentLease(found(await selectLeases(call, and(visibleTo(call, leases), eq(leases.id, id))).get(), "lease"));
+export const unclaimedAt = (email: string) =>
+  and(inArray(leases.tenant_email, spellingsOf(email)), isNull(leases.tenant_id));
+
+/** An offer that no list shows yet opens for a tenant at its address who knows its id, which only the landlord can tell. */
+export async function getLease(call: SessionCall, id: string) {
+  const { role, email } = call.session;
+  const mayOpen = or(visibleTo(call, leases), role === "tenant" ? unclaimedAt(email) : undefined);
+  return presentLease(found(await selectLeases(call, and(mayOpen, eq(leases.id, id))).get(), "lease"));
+}
 
 export async function listLeases(call: SessionCall, query: z.output<typeof LeaseQuery>, only?: SQL) {
   const { where, orderBy, limit } = paging(leases.seq, query);

@@ -1,11 +1,11 @@
-import { and, eq, inArray, isNull, sql } from "drizzle-orm";
+import { and, eq, inArray, isNotNull, sql } from "drizzle-orm";
 import * as z from "zod";
 import { commitWithKey } from "../../identity/idempotency.ts";
 import { batch, type DbDeps, failedOnlyIf, listOf, onlyIf } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
 import { newId } from "../../platform/ids.ts";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
-import { hasEmail, inPunycode, spellingsOf, UserEmail } from "../auth/email.ts";
+import { hasEmail, inPunycode, UserEmail } from "../auth/email.ts";
 import { takeTurn } from "../auth/limits.ts";
 import { landlordOf, type SessionCall, tenantOf, type UserCall } from "../auth/sessions.ts";
 import { emailTo, sendSoon } from "../messages/emails.ts";
@@ -23,10 +23,12 @@ import {
   requireOrder,
   selectLeases,
   spanOf,
+  unclaimedAt,
 } from "./leases.ts";
 import { getProperty } from "./properties.ts";
 
 // A lease starts as an offer to an address. Nothing that the landlord sees depends on whether that has an account.
+// Anyone can register any address, so an account proves its own by verifying it, or by knowing the offer's id.
 
 /** Each takes a statement of the batch that verifies an address. Any more are in the list, with no notification. */
 const OFFERS_ANNOUNCED = 20;
@@ -36,6 +38,10 @@ export const NewLease = z.object({
   tenant_email: UserEmail.meta({ description: "It need not have an account yet." }),
   starts_on: z.iso.date(),
   ends_on: EndsOn.default(null),
+  needs_proof: z.boolean().default(false).meta({
+    description:
+      "Keeps the offer from an unverified account that has the address already, unless it is given the offer's id. Set it unless you know that account to be the tenant's.",
+  }),
 });
 
 type Offer = Pick<Lease, "id" | "landlord_name" | "property_name" | "starts_on" | "ends_on">;
@@ -47,13 +53,15 @@ const announce = (deps: DbDeps, offer: Offer) =>
     link: leaseLink(offer.id),
   });
 
-export async function offerLease(call: UserCall, terms: z.output<typeof NewLease>): Promise<Lease> {
+export async function offerLease(call: UserCall, asked: z.output<typeof NewLease>): Promise<Lease> {
+  const { needs_proof, ...terms } = asked;
   const { db, now, session, request, settings } = call;
   const owner_id = landlordOf(call);
   requireOrder(terms);
   const property = await getProperty(call, terms.property_id);
   const row = { ...terms, id: newId("lse", now()), owner_id, created_at: now() };
-  const tenant_id = sql`(${db.select({ id: users.id }).from(users).where(hasEmail(terms.tenant_email))})`;
+  const isTenant = and(hasEmail(terms.tenant_email), needs_proof ? isNotNull(users.verified_at) : undefined);
+  const tenant_id = sql`(${db.select({ id: users.id }).from(users).where(isTenant)})`;
   const status = onlyIf(daysAreFree(call, row), "offered");
   const mayMail =
     settings.EMAIL_FROM &&
@@ -75,22 +83,35 @@ export async function offerLease(call: UserCall, terms: z.output<typeof NewLease
   } catch (error) {
     if (!failedOnlyIf(error, "leases.status")) throw error;
     await refuseDays(call, row);
-    return offerLease(call, terms);
+    return offerLease(call, asked);
   }
   sendSoon(call);
   return offer;
 }
 
-/** The statements that give a user the offers that were made to their address before they had an account. */
-export async function claimOffers(deps: DbDeps, { id: tenant_id, email }: { id: string; email: string }) {
-  const { db } = deps;
-  const unclaimed = and(inArray(leases.tenant_email, spellingsOf(email)), isNull(leases.tenant_id));
-  const offers = (await selectLeases(deps, and(unclaimed, eq(leases.status, "offered")))).map(presentLease);
+const handOver = ({ db }: DbDeps, ids: string[], tenant_id: string) => [
+  db
+    .update(leases)
+    .set({ tenant_id })
+    .where(inArray(leases.id, listOf(ids))),
+  db
+    .update(maintenanceRequests)
+    .set({ tenant_id })
+    .where(inArray(maintenanceRequests.lease_id, listOf(ids))),
+];
+
+/** The statements that give a user the offers that waited for their address to be verified. */
+export async function claimOffers(deps: DbDeps, user: { id: string; email: string }) {
+  const offers = (await selectLeases(deps, and(unclaimedAt(user.email), eq(leases.status, "offered")))).map(
+    presentLease,
+  );
   if (offers.length === 0) return [];
-  const ids = listOf(offers.map(({ id }) => id));
   return [
-    db.update(leases).set({ tenant_id }).where(inArray(leases.id, ids)),
-    db.update(maintenanceRequests).set({ tenant_id }).where(inArray(maintenanceRequests.lease_id, ids)),
+    ...handOver(
+      deps,
+      offers.map(({ id }) => id),
+      user.id,
+    ),
     ...offers.slice(0, OFFERS_ANNOUNCED).map((offer) => announce(deps, offer)),
   ];
 }
@@ -117,6 +138,7 @@ async function move(call: SessionCall, id: string, how: Move): Promise<Lease> {
         .update(leases)
         .set({ status: onlyIf(isUnchanged, status), tenant_name })
         .where(eq(leases.id, id)),
+      ...(call.session.role === "tenant" ? handOver(call, [id], call.session.user_id) : []),
       markSeen(call, leaseLink(id)),
       tell(call, told, id, { type: `lease.${status}`, text: text(lease), link: leaseLink(id) }),
     ]);

@@ -87,16 +87,17 @@ export const accountPages = [
         email: emailField,
         password: newPasswordField("Password"),
         phone: phoneField,
-        // An offer's email leads to the leases.
-        role: { ...role, value: query.next === HOMES.tenant ? "tenant" : undefined },
+        // An offer's email and its link lead to the leases.
+        role: { ...role, value: query.next?.startsWith(HOMES.tenant) ? "tenant" : undefined },
       },
       schema: Registration,
       submit: "Create account",
       run: (registration) => keepSession(deps, c, registerOrSignIn(deps, registration, clientOf(c))),
-      done: (to) => ({
+      done: (home) => ({
         message: "Your account is ready.",
         detail: deps.settings.EMAIL_FROM && "We have emailed you a link, to confirm your address.",
-        to,
+        // Any other page that was asked for belongs to an older account.
+        to: home === HOMES.tenant && query.next?.startsWith(home) ? afterSignIn(query, home) : home,
       }),
     }),
     body: (form) => [

@@ -59,7 +59,7 @@ export async function leaseTable(call: UserCall, query: Query, property_id?: str
       empty={
         <Empty icon="key" title="No leases yet">
           {!isLandlord
-            ? `Ask your landlord to offer you one at ${call.session.email}. It will show here, for you to accept.`
+            ? `Ask your landlord to offer you one at ${call.session.email}, and to send you its link.`
             : property_id
               ? "Offer one to a tenant, by their email address."
               : "Open a property, and offer it to a tenant."}
@@ -119,15 +119,15 @@ export const leasePages = [
           starts_on: { label: "First day", type: "date", value: todayAt(c, call.now()) },
           ends_on: lastDayField(),
         },
-        schema: NewLease.omit({ property_id: true }),
+        schema: NewLease.omit({ property_id: true, needs_proof: true }),
         submit: "Offer lease",
-        run: (terms) => addOnce(call, () => offerLease(call, { ...terms, property_id })),
+        run: (terms) => addOnce(call, () => offerLease(call, { ...terms, property_id, needs_proof: true })),
         done: ({ id }) => ({ message: "The lease is offered.", to: leaseLink(id) }),
       }),
     };
   }),
 
-  userPage("/leases/view/:id", async (call, { params: { id } }) => {
+  userPage("/leases/view/:id", async (call, { c, params: { id } }) => {
     const lease = await getLease(call, id);
     const isLandlord = call.session.role === "landlord";
     const isOffered = lease.status === "offered";
@@ -150,8 +150,9 @@ export const leasePages = [
       body: (form) => [
         isLandlord && isOffered && (
           <Notice tone="info" title="Waiting for the tenant">
-            They see it once they sign in, or create an account, as {lease.tenant_email}. You get a notification when
-            they answer.
+            They sign in, or create an account, as {lease.tenant_email}, and you get a notification when they answer.
+            {call.settings.EMAIL_FROM ? " If our email does not reach them, send" : " Send"} them this link:{" "}
+            <code>{new URL(leaseLink(id), c.req.url).href}</code>
           </Notice>
         ),
         <div class="card narrow stack">

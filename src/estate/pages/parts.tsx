@@ -54,8 +54,7 @@ export const needsVerifying = ({ settings, session }: Pick<UserCall, "settings" 
 export const VerifyNotice = ({ call }: { call: UserCall }) =>
   needsVerifying(call) ? (
     <Notice tone="info" title="Confirm your email address" action={{ href: "/account", label: "Get a new link" }}>
-      Open the link that we sent to {call.session.email}. A lease that was offered before you made your account shows
-      only after that.
+      Open the link that we sent to {call.session.email}. A lease that you are offered may not show until then.
     </Notice>
   ) : null;
 
