@@ -27,7 +27,7 @@ function takingTurns(places: number) {
   return (signal: AbortSignal): InTurn => {
     const { promise: lost, reject } = Promise.withResolvers<never>();
     lost.catch(() => {});
-    signal.addEventListener("abort", () => setTimeout(() => reject(signal.reason), LOST_AFTER_MS));
+    signal.addEventListener("abort", () => void setTimeout(() => reject(signal.reason), LOST_AFTER_MS));
     return async (call) => {
       if (--free < 0) await new Promise<void>((resolve) => waiting.push(resolve));
       try {
