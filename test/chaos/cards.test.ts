@@ -3,6 +3,7 @@ import { all, correct } from "../billing/shop.ts";
 import { STRIPE_SETTINGS } from "../cards/stand-in.ts";
 import { openTill, RETURN_URL } from "../cards/till.ts";
 import { admin, ok } from "../harness/api.ts";
+import { settled } from "../harness/deferred.ts";
 import { leaksIn } from "../harness/leaks.ts";
 import { logs } from "../harness/logs.ts";
 import { hang, refuse } from "../harness/network.ts";
@@ -39,15 +40,20 @@ test.for(seedsToRun(3))("no card pays twice, and the books agree with Stripe: se
     const { status, body } = await billing.post(app, `${owner.path}/checkout`, { return_url: RETURN_URL });
     if (status === 201) stripe.pay(body.url);
   }
+  /** No invocation lasts a day. One that did would send its refund with a key that Stripe had forgotten. */
+  async function pass(minutes) {
+    if (minutes >= DAY_MINUTES) await billing.patiently(settled());
+    billing.jump(minutes);
+  }
   const refund = () => billing.post(admin, `/v1/payments/${payment.id}/refund`, { amount: 3000, reason: "Agreed" });
 
   await Promise.all([refund(), refund(), billing.cron()]);
   for (let month = 1; month <= MONTHS; month++) {
-    billing.jump(31 * DAY_MINUTES);
+    await pass(31 * DAY_MINUTES);
     if (random.chance(0.5)) stripe.refundInDashboard(first, 1000);
     await Promise.all([checkOut(), checkOut(), billing.cron(), billing.cron()]);
     await billing.patiently(Promise.all([sendWebhooks(), billing.cron()]));
-    billing.jump(random.pick([2, 2 * DAY_MINUTES]));
+    await pass(random.pick([2, 2 * DAY_MINUTES]));
     await billing.patiently(Promise.all([sendWebhooks(), billing.cron()]));
   }
 
