@@ -168,3 +168,17 @@ test("on the day that a suspension ends, what covers the new invoice pays it ahe
     ["subscription", 0],
   ]);
 });
+
+test("invoices that are fined on one day each follow the money that came in time", async () => {
+  const app = await openShop();
+  const owner = await enrol(app);
+  await owner.pay(54_000);
+  const invoice = { lines: [{ description: "Call-out", unit_amount: 100_000, tax_percent: 0 }], blocks: true };
+  for (let i = 0; i < 4; i++) await ok(app.post(`${owner.path}/invoices`, invoice));
+  await owner.clock("2027-01-14");
+  expect(await fined(owner)).toBe(4 * 5000);
+  const payment = await owner.pay(240_000, { received_on: "2027-01-07" });
+  expect(await fined(owner)).toBe(3000 + 5000);
+  await reverse(payment);
+  expect(await fined(owner)).toBe(4 * 5000);
+});

@@ -1,7 +1,7 @@
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import { percentOf, sumOf } from "../arithmetic.ts";
 import { type Books, emit } from "../books.ts";
-import { byDate } from "../calendar.ts";
+import { byDate, earliest } from "../calendar.ts";
 import { fineDay, finedAt, isInTime } from "../dunning.ts";
 import { finesEnabledAt } from "../in-force.ts";
 import { type Allocation, allocate, postAllocation } from "./allocation.ts";
@@ -46,13 +46,28 @@ function assess(books: Books, invoice: InvoiceRow, fines: InvoiceRow[], allocati
   return books.movements.length > posted;
 }
 
-/** Puts all money where it belongs, and every fine at what it should be. Each changed fine can move later money. */
+/**
+ * Assesses invoices in order, and says whether any fine changed. A changed fine can move later money, so this stops
+ * where `allocation` may no longer hold: at a debt that comes after that fine, or for which its day is in time.
+ */
+function assessInOrder(books: Books, finable: InvoiceRow[], allocation: Allocation): boolean {
+  const fines = Map.groupBy(books.invoices, ({ fine_for }) => fine_for);
+  let changedOn: string | undefined;
+  for (const invoice of finable) {
+    if (changedOn && (invoice.owed_from > changedOn || isInTime(invoice, changedOn))) break;
+    const own = fines.get(invoice.id) ?? [];
+    if (!assess(books, invoice, own, allocation)) continue;
+    const day = fineDay(invoice);
+    changedOn = earliest(changedOn ?? day, day, ...own.map(({ owed_from }) => owed_from));
+  }
+  return changedOn !== undefined;
+}
+
+/** Puts all money where it belongs, and every fine at what it should be. */
 export function reconcile(books: Books) {
   const finable = books.invoices.filter(({ blocks }) => blocks).sort(byDate(({ owed_from }) => owed_from));
   for (;;) {
     const allocation = allocate(books);
-    const fines = Map.groupBy(books.invoices, ({ fine_for }) => fine_for);
-    const hasChanged = finable.some((invoice) => assess(books, invoice, fines.get(invoice.id) ?? [], allocation));
-    if (!hasChanged) return postAllocation(books, allocation);
+    if (!assessInOrder(books, finable, allocation)) return postAllocation(books, allocation);
   }
 }
