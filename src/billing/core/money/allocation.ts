@@ -29,9 +29,17 @@ export function owedFrom(books: Books): string {
   return resumes || shares.some(isTodaysFine) ? addDays(day, 1) : day;
 }
 
-/** What `money` that came on `day` pays before any fine or later invoice: that day's invoices, as they fall due. */
-function firstOn(day: string, money: number, blockers: InvoiceRow[], owing: Map<InvoiceRow, number>): InvoiceRow[] {
-  const issued = blockers.filter((it) => owing.has(it) && (it.owed_from <= day || it.issued_on <= day));
+/**
+ * What `money` that came on `day` pays before any fine or later invoice: that day's invoices, as they fall due.
+ * `owing` is in order of `owed_from`, and `early` are the blocking invoices that were issued before theirs.
+ */
+function firstOn(day: string, money: number, early: InvoiceRow[], owing: Map<InvoiceRow, number>): InvoiceRow[] {
+  const issued: InvoiceRow[] = [];
+  for (const invoice of owing.keys()) {
+    if (invoice.owed_from > day) break;
+    if (invoice.blocks) issued.push(invoice);
+  }
+  issued.push(...early.filter((it) => owing.has(it) && it.issued_on <= day && day < it.owed_from));
   issued.sort(byDate(({ due_on }) => due_on));
   // Money that is enough for the day's new invoice too was meant for it, and not for a fine.
   const isEnough = money >= sumOf(issued, (invoice) => owing.get(invoice) ?? 0);
@@ -55,7 +63,7 @@ export function allocate(books: Books): Allocation {
   debts.sort((a, b) => byOwedFrom(a, b) || Number(b.blocks) - Number(a.blocks));
   const byId = new Map(debts.map((invoice) => [invoice.id, invoice]));
   const owing = new Map(debts.map((invoice) => [invoice, charged(invoice)]));
-  const blockers = debts.filter(({ blocks }) => blocks);
+  const early = debts.filter(({ blocks, issued_on, owed_from }) => blocks && issued_on < owed_from);
   const allocation: Allocation = new Map(books.invoices.map((invoice) => [invoice, new Map()]));
 
   function pour(payment: PaymentRow, invoice: InvoiceRow, most = Infinity) {
@@ -92,7 +100,7 @@ export function allocate(books: Books): Allocation {
       }
     }
     const money = sumOf(payments, (payment) => left.get(payment) ?? 0);
-    const first = firstOn(day, money, blockers, owing);
+    const first = firstOn(day, money, early, owing);
     for (const payment of payments) {
       spend(payment, first);
       spend(payment, owing.keys());
@@ -115,6 +123,7 @@ export function postAllocation(books: Books, allocation: Allocation) {
     });
   });
   const releasesFirst = moves.toSorted((a, b) => Math.sign(a.amount) - Math.sign(b.amount));
+  let earliestDay: ReturnType<typeof earliestDays> | undefined;
   for (const { invoice, payment, share, amount } of releasesFirst) {
     const ids = { invoice_id: invoice.id, payment_id: payment.id };
     const moved = share ?? { ...ids, amount: 0, released_on: "" };
@@ -126,7 +135,8 @@ export function postAllocation(books: Books, allocation: Allocation) {
       moved.released_on = today(books);
       post(books, { kind: "release", ...ids, amount: -amount });
     } else {
-      post(books, { kind: "allocation", ...ids, amount, dated: earliestDay(books, invoice, payment) });
+      earliestDay ??= earliestDays(books);
+      post(books, { kind: "allocation", ...ids, amount, dated: earliestDay(invoice, payment) });
     }
   }
   for (const [invoice, own] of Map.groupBy(moves, (move) => move.invoice)) {
@@ -137,9 +147,15 @@ export function postAllocation(books: Books, allocation: Allocation) {
   }
 }
 
-/** From when the money was both free and owed, so that no day's balance is ever below zero. */
-export function earliestDay({ shares, rules }: Books, invoice: InvoiceRow, payment: PaymentRow): string {
-  const postedOn = payment.kind === "opening" ? dateAt(payment.created_at, rules.TIME_ZONE) : payment.received_on;
-  const related = shares.filter(({ invoice_id, payment_id }) => invoice_id === invoice.id || payment_id === payment.id);
-  return latest(invoice.issued_on, postedOn, ...related.map(({ released_on }) => released_on));
+/** Tells from when money was both free and owed, by the releases so far, so that no day's balance is ever below zero. */
+export function earliestDays({ shares, rules }: Books) {
+  const releasedOn = new Map<string, string>();
+  const lastRelease = (id: string) => releasedOn.get(id) ?? "";
+  for (const { invoice_id, payment_id, released_on } of shares.filter(({ released_on }) => released_on)) {
+    for (const id of [invoice_id, payment_id]) releasedOn.set(id, latest(released_on, lastRelease(id)));
+  }
+  return (invoice: InvoiceRow, payment: PaymentRow) => {
+    const postedOn = payment.kind === "opening" ? dateAt(payment.created_at, rules.TIME_ZONE) : payment.received_on;
+    return latest(invoice.issued_on, postedOn, lastRelease(invoice.id), lastRelease(payment.id));
+  };
 }

@@ -3,7 +3,7 @@ import type { Transfer } from "../../../sdk/contract/books/payments.ts";
 import type { PaymentRow } from "../../store/ledger-schema.ts";
 import { type Books, byId, type Command, emit, fixCurrency, freeCurrency, today } from "../books.ts";
 import { withdrawResumption } from "../periods/changes.ts";
-import { earliestDay } from "./allocation.ts";
+import { earliestDays } from "./allocation.ts";
 import { reconcile } from "./fines.ts";
 import { addCredit, post } from "./ledger.ts";
 import { checkBankDay, isBankDay, onRecord } from "./references.ts";
@@ -90,11 +90,12 @@ export function redate(books: Books, id: string, day: string): string | null {
   post(books, { kind: "payment_moved", payment_id: id, amount, dated: before });
   post(books, { kind: "payment", payment_id: id, amount, dated: day });
   // What it has paid moves with it, so that no day has the money spent before it came.
+  const earliestDay = earliestDays(books);
   const moves = books.shares
     .filter((share) => share.payment_id === id && share.amount > 0)
     .map((share) => {
       const invoice = byId(books.invoices, share.invoice_id, "invoice");
-      const spentOn = (received_on: string) => earliestDay(books, invoice, { ...payment, received_on });
+      const spentOn = (received_on: string) => earliestDay(invoice, { ...payment, received_on });
       return { share, from: spentOn(before), to: spentOn(day) };
     });
   for (const { share, from, to } of moves.filter(({ from, to }) => from !== to)) {
