@@ -1,3 +1,4 @@
+import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 // Loaded here, since on a slow machine it takes longer than the estate waits for a PDF.
 import "../../src/billing/documents/pdf/render.ts";
@@ -193,4 +194,24 @@ test("a small shortfall brings no threat, and is not asked for again once it is 
   expect((await tab.open(path)).text).toContain("To pay MVR 545.00");
   await ok(admin.post("/v1/payments", { customer_id, amount: 500, reference: "REST" }));
   expect((await tab.open(path)).text).not.toContain("Brought forward");
+});
+
+test("a repair's form lists the latest hundred leases, and an older one that its link names", async () => {
+  const [landlord, tenant] = [await newUser(), await newUser("tenant")];
+  const { id: property_id } = await ok(landlord.post("/api/properties", { name: "Sample House" }));
+  const terms = { property_id, tenant_email: tenant.email, starts_on: "2020-01-01" };
+  const { id } = await ok(landlord.post("/api/leases", terms));
+  await ok(tenant.post(`/api/leases/${id}/accept`));
+  const columns = "created_at, owner_id, tenant_id, property_id, status, tenant_email, starts_on";
+  await env.ESTATE_DB.prepare(
+    `insert into leases (id, ${columns}) select leases.id || key, ${columns} from leases, json_each(?)`,
+  )
+    .bind(JSON.stringify(Array(1000).fill(0)))
+    .run();
+  const tab = await signIn(landlord);
+  const { html, text } = await tab.open("/repairs/new");
+  expect(html.match(/<option/g)).toHaveLength(100);
+  expect(text).toContain("For another, report the repair from its own page");
+  await tab.submit(`/repairs/new?lease=${id}`, { title: "Tap" });
+  expect((await ok(landlord.get("/api/maintenance"))).data).toMatchObject([{ lease_id: id }]);
 });

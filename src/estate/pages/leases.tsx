@@ -1,4 +1,3 @@
-import { eq } from "drizzle-orm";
 import { Button, Card, Empty, Facts, Named, Notice } from "../../ui/components.tsx";
 import { formatDate } from "../../ui/format.ts";
 import type { Field } from "../../ui/forms/fields.tsx";
@@ -16,7 +15,6 @@ import {
 } from "../lettings/leases.ts";
 import { acceptLease, canWithdraw, declineLease, NewLease, offerLease, withdrawLease } from "../lettings/offers.ts";
 import { getProperty } from "../lettings/properties.ts";
-import { leases } from "../schema.ts";
 import { landlordPage, tenantPage, userPage } from "./auth.ts";
 import { LeaseBadge, LettingTabs, todayAt, VerifyNotice } from "./parts.tsx";
 import { addOnce } from "./repeats.ts";
@@ -32,13 +30,7 @@ const lastDayField = (value?: string | null): Field => ({
   hint: "Leave it empty for a lease with no end.",
 });
 
-export const isRunning = (lease: Lease, now: number) => lease.status === "accepted" && !hasEnded(lease, now);
-
-/** A tenant's or a landlord's latest accepted leases that have not ended. */
-export const runningLeases = async (call: UserCall) =>
-  (await listLeases(call, { order: "newest", limit: 1000 }, eq(leases.status, "accepted"))).data.filter((lease) =>
-    isRunning(lease, call.now()),
-  );
+const isRunning = (lease: Lease, now: number) => lease.status === "accepted" && !hasEnded(lease, now);
 
 export async function leaseTable(call: UserCall, query: Query, property_id?: string) {
   const isLandlord = call.session.role === "landlord";

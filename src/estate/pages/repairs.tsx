@@ -1,10 +1,12 @@
+import { and, eq, not } from "drizzle-orm";
 import { isolate } from "../../sdk/contract/accounts/position-words.ts";
 import { Badge, Button, Card, Empty, Facts, Filter, Named, Time } from "../../ui/components.tsx";
 import { humanize } from "../../ui/format.ts";
 import type { Field } from "../../ui/forms/fields.tsx";
 import { action, parsePlainly } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
-import { type Lease, leaseLink } from "../lettings/leases.ts";
+import type { UserCall } from "../auth/sessions.ts";
+import { isOverAt, type Lease, leaseLink, listLeases } from "../lettings/leases.ts";
 import {
   getMaintenance,
   listMaintenance,
@@ -17,8 +19,8 @@ import {
   requestMaintenance,
   updateMaintenance,
 } from "../lettings/maintenance.ts";
+import { leases } from "../schema.ts";
 import { userPage } from "./auth.ts";
-import { runningLeases } from "./leases.tsx";
 import { Lines } from "./parts.tsx";
 import { addOnce } from "./repeats.ts";
 
@@ -27,6 +29,20 @@ const paragraphs = { type: "textarea", attributes: { dir: "auto" } } satisfies P
 
 const LOOKS = { open: "open", in_progress: "pending", resolved: "ok" };
 const RepairBadge = ({ status }: MaintenanceRequest) => <Badge status={LOOKS[status]}>{humanize(status)}</Badge>;
+
+const MAX_CHOICES = 100;
+
+/** The latest leases that are accepted and have not ended, and the `named` one however old it is. */
+async function runningLeases(call: UserCall, named = "") {
+  const isRunning = and(eq(leases.status, "accepted"), not(isOverAt(call.now())));
+  const { data, next_cursor } = await listLeases(call, { order: "newest", limit: MAX_CHOICES }, isRunning);
+  if (!next_cursor) return { running: data };
+  const own = await listLeases(call, { order: "newest", limit: 1 }, and(isRunning, eq(leases.id, named)));
+  return {
+    running: [...own.data, ...data.filter(({ id }) => id !== named)],
+    hint: `The latest ${MAX_CHOICES} leases are listed. For another, report the repair from its own page.`,
+  };
+}
 
 export const repairPages = [
   userPage(
@@ -64,7 +80,7 @@ export const repairPages = [
   ),
 
   userPage("/repairs/new", async (call, { query }) => {
-    const running = await runningLeases(call);
+    const { running, hint } = await runningLeases(call, query.lease);
     const isLandlord = call.session.role === "landlord";
     const title = "Report a repair";
     if (running.length === 0) {
@@ -90,6 +106,7 @@ export const repairPages = [
         fields: {
           lease_id: {
             label: "Property",
+            hint,
             options: running.map((lease) => [lease.id, nameOf(lease)]),
             value: running.find(({ id }) => id === query.lease)?.id,
           },
