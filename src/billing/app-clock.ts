@@ -28,13 +28,11 @@ const MAX_RUN_MS = 20 * SECOND;
 
 /** Those whose own time is before `to`. One who is ahead of it stays where they are. */
 const isBehind = (call: ClockCall, to: number) =>
-  and(
-    eq(customers.app_id, call.app.id),
-    sql`coalesce(${customers.clock}, max(${customers.as_of}, ${call.now()})) < ${to}`,
-  );
+  sql`coalesce(${customers.clock}, max(${customers.as_of}, ${call.now()})) < ${to}`;
+const allBehind = (call: ClockCall, to: number) => and(eq(customers.app_id, call.app.id), isBehind(call, to));
 
 const countBehind = async (call: ClockCall, to: number) =>
-  (await call.db.select({ behind: count() }).from(customers).where(isBehind(call, to)).get())?.behind ?? 0;
+  (await call.db.select({ behind: count() }).from(customers).where(allBehind(call, to)).get())?.behind ?? 0;
 
 /** Refuses a move that cannot be made, and gives how many customers it would take along. */
 export async function planAppClock(call: ClockCall, now: string) {
@@ -52,6 +50,7 @@ export async function planAppClock(call: ClockCall, now: string) {
 
 const moveAccounts = (call: ClockCall, ids: string[], to: number) =>
   untilUncontested(async () => {
+    // Naming the app too would have SQLite go through all of its customers, and not by the ids.
     const loaded = await loadAccounts(call, { customers: and(inArray(customers.id, listOf(ids)), isBehind(call, to)) });
     const command = moveClock(to);
     const revisions = loaded.map(({ account, context }) => ({
@@ -78,7 +77,7 @@ export async function moveAppClock(call: ClockCall, now: string): Promise<AppClo
   const behind = await call.db
     .select({ id: customers.id })
     .from(customers)
-    .where(isBehind(call, to))
+    .where(allBehind(call, to))
     .limit(ACCOUNTS_PER_COMMIT * MAX_COMMITS);
   let moved = 0;
   while (behind.length > 0 && call.now() < stopAt) {

@@ -63,3 +63,14 @@ test("withdrawing a record leaves the day's peak at the highest of the others", 
   }
   expect(peaks).toEqual([9, 9, 5, 0]);
 });
+
+test("moving an app's clock loads each batch of accounts without reading its other customers", async () => {
+  const app = await openShop();
+  await enrol(app);
+  const seen = await watchDb();
+  await ok(app.post("/v1/app/clock", { now: "2027-01-03T00:00:00Z" }));
+  const load = seen.find(({ sql }) => /from "customers" where .*json_each/.test(sql));
+  const before = await rowsRead(load);
+  for (const external_ref of ["second", "third"]) await enrol(app, { external_ref });
+  expect(await rowsRead(load)).toBe(before);
+});
