@@ -53,17 +53,20 @@ async function enrolCustomers({ admin, app }) {
   await app.subscriptions.create("busy", { plan: "small" });
 }
 
-async function letProperties({ estate_url, ops_key }) {
-  const register = (role) =>
-    call(`${estate_url}/auth/register`, "", {
-      email: `${role}@large.example`,
-      password: randomUUID(),
-      name: role,
-      role,
-    });
+/** The token in the latest letter to an address. */
+export async function mailedToken({ estate_url, ops_key }, email) {
+  const [letter] = (await call(`${estate_url}/ops/emails?to=${email}&order=newest`, ops_key)).data;
+  return /token=([\w-]+)/.exec(letter.text)[1];
+}
+
+async function letProperties(doorbell) {
+  const { estate_url } = doorbell;
+  async function register(role) {
+    const details = { email: `${role}@large.example`, password: randomUUID(), name: role, role };
+    return { ...details, ...(await call(`${estate_url}/auth/register`, "", details)) };
+  }
   const [landlord, tenant] = [await register("landlord"), await register("tenant")];
-  const [letter] = (await call(`${estate_url}/ops/emails?to=tenant@large.example`, ops_key)).data;
-  await call(`${estate_url}/auth/verify`, tenant.token, { token: /token=([\w-]+)/.exec(letter.text)[1] });
+  await call(`${estate_url}/auth/verify`, tenant.token, { token: await mailedToken(doorbell, tenant.email) });
   async function letOne(i) {
     const { id: property_id } = await call(`${estate_url}/api/properties`, landlord.token, { name: `Flat ${i}` });
     const terms = { property_id, tenant_email: "tenant@large.example", starts_on: dayjs().format("YYYY-MM-DD") };
@@ -83,7 +86,7 @@ export async function plant(doorbell) {
   await admin.plans.create({ ...plan, code: "small", name: "Small", amount: 50_000, meters });
   await admin.plans.create({ ...plan, code: "large", name: "Large", amount: 90_000, meters });
   await admin.addOns.create({ code: "extra", name: "Extra", amount: 100, currency: "MVR", interval: "month" });
-  await admin.coupons.create({ code: "COUPON0", percent_off: 10 });
+  for (const code of ["COUPON0", "COUPON1"]) await admin.coupons.create({ code, percent_off: 10 });
   const [people] = await Promise.all([letProperties(doorbell), enrolCustomers({ admin, app })]);
   const { id: app_id } = await app.app();
   let progress = await admin.statements.import({ app_id, file: new Blob([statementOf(300)]) });

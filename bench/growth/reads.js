@@ -1,8 +1,8 @@
 // Every GET of both OpenAPI documents, and every page that a link leads to.
 import { call } from "../load.js";
 import { consoleCookie } from "../scale.js";
-
-const ID = /\b[a-z]{2,4}_[\w-]{20,}|dlv_\d+|(?<=^\/portal\/|\/coupons\/|\/plans\/|after=|on=|from=|to=)[^/&?]+/g;
+import { shapeOf } from "./callers.js";
+import { noteForms } from "./coverage.js";
 
 /** Gives no text for a refusal, such as that of the wrong kind of key. A fault ends the run. */
 async function get(url, headers) {
@@ -23,12 +23,13 @@ async function readRoutes(time, origin, keys, values, isWanted) {
 
 /** Opens one page of each shape. */
 async function crawl(time, origin, cookie, start, isWanted = () => true) {
-  const found = new Map([[start.replaceAll(ID, "{}"), start]]);
+  const found = new Map([[shapeOf(start), start]]);
   for (const [shape, path] of found) {
     const html = (await time(shape, () => get(origin + path, { cookie }))) ?? "";
+    noteForms(origin, html);
     for (const [, href] of html.matchAll(/href="([/?][^"#]*)/g)) {
       const { pathname, search } = new URL(href.replaceAll("&amp;", "&"), origin + path);
-      const next = (pathname + search).replaceAll(ID, "{}");
+      const next = shapeOf(pathname + search);
       if (!found.has(next) && isWanted(pathname + search)) found.set(next, pathname + search);
     }
   }
@@ -81,6 +82,7 @@ export async function readEstate(time, { estate_url, ops_key, landlord, tenant }
     const first = async (things) => (await call(`${estate_url}/api/${things}`, token)).data[0].id;
     const values = { owners: landlord.owner_id };
     for (const things of ["properties", "leases", "maintenance"]) values[things] = await first(things);
+    if (role === "landlord") values.invoices = await first("billing/invoices");
     const timeAs = (name, run) => time(`${role} ${name}`, run);
     const isTheirs = (path) => role === "landlord" || /^\/api\/(?!billing)/.test(path);
     await readRoutes(timeAs, estate_url, [token, ops_key], values, isTheirs);
