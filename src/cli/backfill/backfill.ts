@@ -182,6 +182,11 @@ export async function backfill(file: string | undefined, options: BackfillOption
       ({ amount, currency }) =>
         `The file's ${amount > 0 ? "open balances" : "credits"} come to ${formatMoney(Math.abs(amount), currency)}.`,
     ),
+    ...(totals.skipped
+      ? [
+          "The gate lets a customer who is not in billing write. To block one who was skipped, create them with no plan.",
+        ]
+      : []),
     `${totals.rows} ${totals.rows === 1 ? "row" : "rows"}: ${totals.created} ${dryRun ? "to create" : "created"}, ${totals.existing} already there, ` +
       (totals.corrected ? `${totals.corrected} ${dryRun ? "to correct" : "corrected"}, ` : "") +
       `${totals.duplicate} repeated, ${totals.skipped ? `${totals.skipped} skipped as ended, ` : ""}${totals.failed} failed.` +
