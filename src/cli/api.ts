@@ -28,7 +28,7 @@ export async function reach(url: string, init?: RequestInit) {
   }
 }
 
-function parseJson(text: string) {
+export function parseJson(text: string) {
   try {
     return JSON.parse(text);
   } catch {

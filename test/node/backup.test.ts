@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { beforeAll, expect, test } from "vitest";
+import { runningSite } from "../../src/cli/backup/sites.ts";
 import { register } from "../../src/cli/demo/landlord.ts";
 import { DOORBELL, eventually, inDays, launch, runningPair, scratchFolder, sink } from "./processes.ts";
 
@@ -170,6 +171,12 @@ test("running Workers are backed up and restored through their addresses, and fr
   expect((await succeeds(doorbell(STATE_DIR, "restore", live))).stdout).toContain("another ENCRYPTION_KEY");
   const copy = await runningPair({ ...SETTINGS, STATE_DIR, ESTATE_PORT });
   expect(await copy.app.customers.get(made.ownerId)).toMatchObject({ slips_waiting: 1 });
+});
+
+test("a URL that answers with a page is named, with no stack", async () => {
+  const { url } = await sink(async () => ({ status: 200, body: "<html>" }));
+  const site = runningSite("billing", { need: (field) => (field === "billing_url" ? url : "key") });
+  await expect(site.step("survey")).rejects.toMatchObject({ exitCode: 1, message: expect.stringContaining(url) });
 });
 
 test("no answer is counted by meta.changes, which a snapshot's triggers inflate", () => {

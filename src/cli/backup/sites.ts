@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Refusal } from "../api.ts";
+import { parseJson, Refusal } from "../api.ts";
 import { type CommonOptions, type Connection, connect, findConnection, givenAddresses } from "../connection.ts";
 import { EXIT, Failure } from "../failure.ts";
 import type { Environment, WorkerName } from "../local/settings.ts";
@@ -24,13 +24,13 @@ function siteAt(worker: WorkerName, base: string, key: string) {
         throw new Failure(`Nothing answered at ${new URL(base).origin} (${cause?.code ?? message}).`, EXIT.unreachable);
       });
     if (status === 200) return bytes;
-    const problem = await new Response(bytes).json().catch(() => ({}));
-    if (Object(problem).code === "route_not_found") {
+    const problem = parseJson(String(bytes)) ?? {};
+    if (problem.code === "route_not_found") {
       throw new Failure(
         `The ${worker} Worker is too old to have backups. Deploy this version first, or locally stop it.`,
       );
     }
-    throw new Refusal(`${method} ${base}/${path}`, status, Object(problem));
+    throw new Refusal(`${method} ${base}/${path}`, status, problem);
   }
 
   let hasAnswered = false;
@@ -52,8 +52,11 @@ function siteAt(worker: WorkerName, base: string, key: string) {
   const fileAt = (key: string) => `file?key=${encodeURIComponent(key)}`;
   return {
     worker,
-    step: async <Answer>(name: string, body: object = {}): Promise<Answer> =>
-      JSON.parse(String(await call("POST", name, JSON.stringify(body)))),
+    async step<Answer>(name: string, body: object = {}): Promise<Answer> {
+      const answer = parseJson(String(await call("POST", name, JSON.stringify(body))));
+      if (answer !== undefined) return answer;
+      throw new Failure(`${new URL(base).origin} did not answer as the ${worker} Worker does. Check its URL.`);
+    },
     getFile: (key: string) => call("GET", fileAt(key)),
     putFile: (key: string, bytes: Uint8Array<ArrayBuffer>) => call("PUT", fileAt(key), bytes),
   };
