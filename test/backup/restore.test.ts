@@ -56,6 +56,17 @@ test("over the books that it came from, numbers carry on exactly, even after an 
   expect(next[2]).not.toBe(lost[2]);
 });
 
+test("a key that was revoked after the backup stays revoked, and the others work", async () => {
+  const app = await openShop();
+  const leaked = await ok(admin.post("/v1/keys", { name: "Leaked" }));
+  const backup = await takeBackup();
+  await ok(admin.post(`/v1/keys/${leaked.id}/revoke`));
+  await restore(backup);
+  await restore(backup);
+  expect(await refusal(caller(BILLING_URL, leaked.api_key).get("/v1/apps"))).toBe("401 invalid_key");
+  await ok(app.get("/v1/app"));
+});
+
 test("with the books lost, no number or reference comes twice, however often one backup is restored", async () => {
   const app = await openShop({ app: { sandbox: false } });
   const backup = await takeBackup();
