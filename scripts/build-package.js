@@ -3,19 +3,19 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 
-const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const { peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist/lib", { recursive: true, force: true });
 const { status } = spawnSync("tsc", ["-p", "tsconfig.package.json"], { stdio: "inherit" });
 if (status !== 0) process.exit(1);
 
-// What only the command uses is bundled into it, so that someone who wants the libraries does not install it.
+// What the command uses is bundled into it: it starts sooner, and someone who wants the libraries installs none of it.
 await build({
   entryPoints: ["src/cli/main.ts"],
   outfile: "dist/cli.js",
   bundle: true,
   platform: "node",
   format: "esm",
-  external: Object.keys({ ...dependencies, ...peerDependencies }),
+  external: Object.keys(peerDependencies),
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 });

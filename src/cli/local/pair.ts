@@ -68,7 +68,7 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
       onLog: (line) => onLog(line, name),
     });
 
-  /** Billing is seeded on a port of its own, so that it works for the estate alone and whatever the URL guard says. */
+  /** Where billing is not running, it is seeded on a port of its own, with the URL guard off. */
   async function wire(): Promise<Wiring> {
     const receiver = receiverUrl(urlOf(ports.estate));
     const known = readWiring(stateDir);
@@ -133,9 +133,10 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
       lock(name)();
     }
     settings = { ...LOCAL_DEFAULTS, ...loadSecrets(stateDir), BILLING_URL: urlOf(ports.billing), ...env };
+    if (workers.includes("billing") && settings.ALLOW_PRIVATE_URLS === "true") await start("billing");
     const wiring = await wire();
     settings = { ...wiredSettings(wiring), ...settings };
-    for (const name of workers) await start(name);
+    for (const name of workers) if (!running.has(name)) await start(name);
     const local = addressesOf(settings, wiring, ports);
     // Single events work too, so a failure here waits for the next start.
     if (running.has("billing")) await turnOnBatches(connect(local).app(), urlOf(ports.estate)).catch(() => {});

@@ -95,6 +95,16 @@ async function requireSuccess(what: string, answering: Promise<Pick<Response, "o
   if (!response.ok) throw new Failure(`${what} failed: ${text}`);
 }
 
+/** A Worker checks its settings before it looks for a route, so asking for none costs least. */
+async function requireSettings(name: WorkerName, url: string) {
+  try {
+    await api(url).get("/no-such-route");
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.status === 500) throw error;
+    if (error.code === "misconfigured") throw misuse(`The ${name} Worker: ${error.detail}`);
+  }
+}
+
 function bindingsFor({ settings }: Pick<WorkerOptions, "settings">, bundle: Bundle) {
   return Object.fromEntries(
     Object.entries(settings).flatMap(([key, value]) => (value && bundle.settings.includes(key) ? [[key, value]] : [])),
@@ -135,12 +145,11 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
   try {
     const url = (await miniflare.unsafeGetDirectURL()).origin;
     await requireSuccess(`Migrating the ${name} Worker`, fetch(await miniflare.unsafeGetDirectURL("migrator")));
-    await api(url).get("/openapi.json");
+    await requireSettings(name, url);
     const cron = () => requireSuccess("Cron", miniflare.dispatchFetch(`http://${HOST}/cdn-cgi/local/scheduled`));
     return { url, cron, stop: () => miniflare.dispose() };
   } catch (error) {
     await miniflare.dispose().catch(() => {});
-    if (error instanceof Refusal && error.code === "misconfigured") throw misuse(`The ${name} Worker: ${error.detail}`);
     throw error;
   }
 }
