@@ -83,7 +83,16 @@ export default defineConfig({
           ...timeouts,
         },
       },
-      { test: { name: "node", include: ["test/node/**/*.test.ts"], globalSetup: ["test/node/build.js"], ...timeouts } },
+      {
+        test: {
+          name: "node",
+          include: ["test/node/**/*.test.ts"],
+          globalSetup: ["test/node/build.js"],
+          setupFiles: ["test/node/setup.ts"],
+          isolate: false,
+          ...timeouts,
+        },
+      },
     ],
   },
 });

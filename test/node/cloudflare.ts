@@ -1,8 +1,11 @@
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { unstable_readConfig } from "wrangler";
 import { startWorker } from "../../src/cli/local/worker.ts";
-import { atEnd, freePort, scratchFolder, sink } from "./processes.ts";
+import { atEnd, freePort, scratchFolder } from "./processes.ts";
 
 /**
  * A stand-in for a Cloudflare account, and a `wrangler` executable that acts on it. A deployed Worker is the real one
@@ -108,18 +111,23 @@ export async function standInAccount() {
     return typeof answer === "string" ? answer : JSON.stringify(answer);
   }
 
-  const { url } = await sink(({ body }) =>
-    wrangler(...JSON.parse(body)).then(
-      (answer) => ({ status: 200, body: answer }),
-      (error) => ({ status: 500, body: error.message }),
-    ),
-  );
-  // Not fetch, which takes longer to load than all the rest.
-  const executable = `#!${process.execPath}
-    require("node:http").request("${url}", { method: "POST" }, (answer) => {
-      process.exitCode = answer.statusCode === 200 ? 0 : 1;
-      answer.pipe(process.exitCode ? process.stderr : process.stdout);
-    }).end(JSON.stringify([process.argv.slice(2), process.env.WRANGLER_OUTPUT_FILE_PATH]));`;
+  // A call is a line of words, and its answer an exit code and a text. Node would take ten times as long to start.
+  const server = createServer(async (socket) => {
+    const [line] = await once(createInterface(socket), "line");
+    const [outputFile, ...args] = line.split("\0").slice(0, -1);
+    await wrangler(args, outputFile).then(
+      (answer) => socket.end(`0\n${answer}`),
+      (error) => socket.end(`1\n${error.message}`),
+    );
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  atEnd(() => server.close());
+  const executable = `#!/bin/bash
+    exec 3<>/dev/tcp/127.0.0.1/${server.address().port}
+    { printf '%s\\0' "$WRANGLER_OUTPUT_FILE_PATH" "$@"; echo; } >&3
+    read -r status <&3
+    /bin/cat <&3 >&$((status + 1))
+    exit $status`;
   writeFileSync(join(account.bin, "wrangler"), executable, { mode: 0o755 });
   return account;
 }

@@ -1,21 +1,22 @@
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { afterAll, vi } from "vitest";
+import { vi } from "vitest";
 import { connect } from "../../src/cli/connection.ts";
 import { startPair } from "../../src/cli/local/pair.ts";
 
 // Real processes, folders and servers for a test file. Whatever is made here is removed when the file ends.
 
 const cleanups = [];
-afterAll(async () => {
-  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
-});
 export const atEnd = (cleanup) => cleanups.push(cleanup);
+export async function cleanUp() {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+}
 
 export const eventually = (look) => vi.waitFor(look, { timeout: 60_000, interval: 50 });
 
@@ -51,7 +52,7 @@ export const DOORBELL = [process.execPath, resolve("dist/cli.js")];
 /** Both Workers on free ports, with clients, and the built command pointed at them. */
 export async function runningPair(settings = {}) {
   const env = { STATE_DIR: scratchFolder() };
-  const pair = await startPair({ env: { ...env, BILLING_PORT: "0", ESTATE_PORT: "0", ...settings } });
+  const pair = await startPair({ env: { ...env, ...(await freePorts()), ...settings } });
   atEnd(() => pair.stop());
   const connection = connect(pair.local);
   return {
@@ -82,10 +83,17 @@ export async function sink(answer = async (_request) => ({ status: 200, body: ""
   return { requests, close, port: server.address().port, url: `http://127.0.0.1:${server.address().port}` };
 }
 
+// Until a port is bound, the system may give it to anyone. So these lie below its range, apart for each of vitest's workers.
+const PORTS_A_WORKER = 300;
+const FIRST_PORT = 10_000 + (process.env.VITEST_POOL_ID % 64) * PORTS_A_WORKER;
+let portsTried = randomInt(PORTS_A_WORKER);
+
 export async function freePort() {
-  const { port, close } = await sink();
-  await close();
-  return String(port);
+  const server = await sink(undefined, FIRST_PORT + (portsTried++ % PORTS_A_WORKER)).catch(() => null);
+  await server?.close();
+  return server ? String(server.port) : freePort();
 }
+
+export const freePorts = async () => ({ BILLING_PORT: await freePort(), ESTATE_PORT: await freePort() });
 
 export const inDays = (days) => new Date(Date.now() + days * 86_400_000).toISOString();

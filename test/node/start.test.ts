@@ -5,13 +5,9 @@ import { expect, test } from "vitest";
 import { api } from "../../src/cli/api.ts";
 import { connect } from "../../src/cli/connection.ts";
 import { readState, writeState } from "../../src/cli/files.ts";
-import { DOORBELL, eventually, freePort, launch, scratchFolder, sink } from "./processes.ts";
+import { DOORBELL, eventually, freePort, freePorts, launch, scratchFolder, sink } from "./processes.ts";
 
-const freshState = async () => ({
-  STATE_DIR: scratchFolder(),
-  BILLING_PORT: await freePort(),
-  ESTATE_PORT: await freePort(),
-});
+const freshState = async () => ({ STATE_DIR: scratchFolder(), ...(await freePorts()) });
 const localFile = (env) => join(env.STATE_DIR, "local.json");
 
 async function start(env, ...args) {

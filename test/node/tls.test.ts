@@ -6,7 +6,7 @@ import { json } from "node:stream/consumers";
 import { generate } from "selfsigned";
 import { expect, test } from "vitest";
 import { connect } from "../../src/cli/connection.ts";
-import { atEnd, DOORBELL, eventually, launch, scratchFolder } from "./processes.ts";
+import { atEnd, DOORBELL, eventually, freePorts, launch, scratchFolder } from "./processes.ts";
 
 const DAY = 86_400_000;
 const LOOPBACK = { type: 7, ip: "127.0.0.1" };
@@ -40,8 +40,8 @@ test("a delivery goes over TLS to a good certificate, and a bad one is named and
   const STATE_DIR = scratchFolder();
   const NODE_EXTRA_CA_CERTS = join(scratchFolder(), "authority.pem");
   writeFileSync(NODE_EXTRA_CA_CERTS, ca.cert);
-  const env = { STATE_DIR, NODE_EXTRA_CA_CERTS, BILLING_PORT: "0", ESTATE_PORT: "0" };
-  await launch([...DOORBELL, "start"], { env }).says(/Doorbell is running/);
+  const env = { STATE_DIR, NODE_EXTRA_CA_CERTS, ...(await freePorts()) };
+  await launch([...DOORBELL, "start", "billing"], { env }).says(/Doorbell is running/);
   const app = connect(JSON.parse(readFileSync(join(STATE_DIR, "local.json"), "utf8"))).app();
 
   for (const [name, { url, received }] of Object.entries(servers)) {
