@@ -16,7 +16,11 @@ async function start(env, ...args) {
   const local = JSON.parse(readFileSync(localFile(env), "utf8"));
   return { ...running, local, connection: connect(local) };
 }
-const goesQuiet = (url) => eventually(() => expect(fetch(url)).rejects.toThrow());
+
+/** Each workerd outlives a killed start by a moment. */
+async function goesQuiet({ billing_url, estate_url }) {
+  for (const url of [billing_url, estate_url]) await eventually(() => expect(fetch(url)).rejects.toThrow());
+}
 
 test("after kill -9 it starts again with the same keys and data, and follows the estate to a new port", async () => {
   const env = await freshState();
@@ -44,8 +48,7 @@ test("after kill -9 it starts again with the same keys and data, and follows the
   const { admin_key, app_key, ops_key, sources } = first.local;
   for (const key of [admin_key, app_key, ops_key, ...Object.values(sources)])
     expect(stdout + stderr).not.toContain(key);
-  await goesQuiet(first.local.billing_url);
-  await goesQuiet(first.local.estate_url);
+  await goesQuiet(first.local);
 
   const ESTATE_PORT = await freePort();
   const second = await start({ ...env, ESTATE_PORT });
@@ -92,7 +95,9 @@ test.each([
 
 test("a state that an older version seeded gets the new plans, and only its own samples are listed", async () => {
   const env = { ...(await freshState()), SAMPLE_DATA: "false" };
-  await (await start(env)).kill();
+  const first = await start(env);
+  await first.kill();
+  await goesQuiet(first.local);
   const wiring = join(env.STATE_DIR, "billing", "wiring.json");
   writeState(wiring, { ...readState(wiring), plans: undefined });
   writeState(join(env.STATE_DIR, "estate", "samples.json"), { emails: ["paid@example.com"] });
