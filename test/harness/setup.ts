@@ -1,6 +1,7 @@
 // First, since it imports the Workers, which import the rest of the harness.
 import "cloudflare:test";
 import { beforeEach, onTestFailed } from "vitest";
+import { COST } from "../../src/estate/auth/passwords.ts";
 import { forgetKeys } from "../../src/identity/authenticate.ts";
 import { resetClock } from "./clock.ts";
 import { abandonDeferred } from "./deferred.ts";
@@ -9,6 +10,9 @@ import { resetEnvs } from "./env.ts";
 import { logs } from "./logs.ts";
 import { resetNetwork } from "./network.ts";
 import { emptyStores } from "./stores.ts";
+
+// Users are made by the hundred. The real cost is met in the stored states' hashes, and in test/node.
+COST.N = 16;
 
 // Every test starts on empty stores with the real migrations, default settings and the real time.
 beforeEach(async () => {

@@ -2,7 +2,7 @@ import { scryptSync, timingSafeEqual } from "node:crypto";
 import { bytesToHex, hexToBytes, randomBytes } from "@noble/hashes/utils.js";
 
 /** 16 MiB for each hash, of a Worker's 128. A hash records its own cost, so this can be raised. */
-const COST = { N: 2 ** 14, r: 8, p: 1 };
+export const COST = { N: 2 ** 14, r: 8, p: 1 };
 
 const derive = (password: string, salt: string, cost: typeof COST) =>
   scryptSync(password.normalize("NFKC"), salt, 32, cost);
