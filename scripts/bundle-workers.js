@@ -39,9 +39,9 @@ const keepApart = (rules, files) => ({
   name: "keep-apart",
   setup(esbuild) {
     const globs = rules.flatMap(({ type, include }) => (type === "Data" ? include : []));
-    esbuild.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
+    esbuild.onResolve({ filter: /./ }, ({ kind, path, resolveDir }) => {
       if (kind !== "dynamic-import") return;
-      const file = relative(".", resolve(resolveDir, path));
+      const file = relative(".", resolve(path.startsWith(".") ? resolveDir : "node_modules", path));
       if (!globs.some((glob) => matchesGlob(file, glob))) return;
       replace(`dist/workers/files/${basename(file)}`, readFileSync(file));
       files.push(basename(file));

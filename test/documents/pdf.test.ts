@@ -1,7 +1,9 @@
+import { PDFDict, PDFDocument, PDFName } from "@cantoo/pdf-lib";
 import { getDocumentProxy } from "unpdf";
 import { expect, test } from "vitest";
 import { renderPdf } from "../../src/billing/documents/pdf/render.ts";
-import { setLines } from "../../src/billing/documents/pdf/text.ts";
+import { shape } from "../../src/billing/documents/pdf/shape.ts";
+import { loadFontsFor, setLines } from "../../src/billing/documents/pdf/text.ts";
 import { invoiceSheet } from "../../src/billing/documents/sheets.ts";
 import { creditedRates, taxRatesOf } from "../../src/billing/documents/tax-rates.ts";
 import { createClient } from "../../src/sdk/client/index.ts";
@@ -121,16 +123,78 @@ test.each([
 
 test("Latin, Greek and Cyrillic names print as typed, and another script fails nothing", async () => {
   const app = await openShop();
-  const names = ["Łukasz Şahin-Nguyễn", "Ελένη Παπαδοπούλου", "Ґанна Ёлкина", "山田 🙂 Ltd"];
+  const names = ["Łukasz Şahin-Nguyễn", "Ελένη Παπαδοπούλου", "Ґанна Ёлкина", "ကခ 🙂 Ltd"];
   for (const [index, name] of names.entries()) {
     const [{ id }] = await (await enrol(app, { external_ref: `owner-${index}`, name })).invoices();
-    expect(await printed(app, "invoices", id)).toContain(name.replace("山田 🙂", "\ufffd\ufffd \ufffd"));
+    expect(await printed(app, "invoices", id)).toContain(name.replace("ကခ 🙂", "\ufffd\ufffd \ufffd"));
   }
 });
 
-test("Thaana runs from the right, with its numbers and brackets the right way round", () => {
-  const [line] = setLines("މާލެ 20 (ހއ)", { size: 10, weight: "regular", ownDirection: true }, 500);
-  expect(line.runs.map(({ text }) => text)).toEqual(["(", "ހއ", ") 20 ", "މާލެ"]);
+async function set(text, width = 500) {
+  await loadFontsFor(text);
+  return setLines(text, { size: 10, weight: "regular", ownDirection: true }, width);
+}
+const glyphsOf = async (word) => shape((await set(word))[0].runs[0]).glyphs;
+const lettersOf = (glyphs) => glyphs.map(({ codePoints }) => String.fromCodePoint(...codePoints)).filter(Boolean);
+const sheetTo = (...details) => ({
+  ...{ title: "Invoice", number: "1", warnings: [], facts: [], sections: [] },
+  parties: [{ heading: "To", name: "Sample", details }],
+});
+
+test.each([
+  ["Thaana", "މާލެ 20 (ހއ)", ["(", "ހއ", ") 20 ", "މާލެ"]],
+  ["Hebrew", "רחוב 12 (Ltd)", ["(Ltd) 12 ", "רחוב"]],
+  ["Arabic", "شارع١٢٣ ABC", ["ABC ", "١٢٣", "شارع"]],
+])("%s runs from the right, with its numbers and brackets the right way round", async (_, text, runs) => {
+  expect((await set(text))[0].runs.map((run) => run.text)).toEqual(runs);
+});
+
+test("letters join, part and change places as their script asks", async () => {
+  expect(lettersOf(await glyphsOf("دبي"))).toEqual(["ي", "ب", "د"]);
+  expect(lettersOf(await glyphsOf("١٢٣"))).toEqual(["١", "٢", "٣"]);
+  expect(lettersOf(await glyphsOf("कि"))).toEqual(["ि", "क"]);
+  const [[alone], [, joined], [, , parted]] = await Promise.all(["ه", "هم", "ه\u200cم"].map(glyphsOf));
+  expect(joined.id).not.toBe(alone.id);
+  expect(parted.id).toBe(alone.id);
+  const [opening, , inside] = await glyphsOf("দেশে");
+  expect(lettersOf([opening, inside])).toEqual(["ে", "ে"]);
+  expect(opening.id).not.toBe(inside.id);
+});
+
+test("a word of each embedded script is read back, even where letters share a glyph", async () => {
+  const words = "بنت ثابت ירושלים Երևան თბილისი አዲስ ไทย ລາວ ភាសា भारत বাংলা ਪੰਜਾਬ ભારત தமிழ் భారత ಭಾರತ മലയാളം ලංකා".split(" ");
+  const text = textOf(await read(await renderPdf(sheetTo(...words))));
+  for (const word of words) expect(text).toContain(word);
+});
+
+test("Chinese, Japanese and Korean name the viewer's fonts, and only Latin is embedded", async () => {
+  const { context } = await PDFDocument.load(await renderPdf(sheetTo("北京 臺灣 さくら 서울")));
+  const descriptors = context
+    .enumerateIndirectObjects()
+    .flatMap(([, each]) => (each instanceof PDFDict && each.has(PDFName.of("FontName")) ? each : []));
+  const named = descriptors.filter((each) => !each.has(PDFName.of("FontFile2")));
+  expect(named.map((each) => each.get(PDFName.of("FontName")).decodeText())).toEqual([
+    "STSong-Light",
+    "HeiseiMin-W3",
+    "HYSMyeongJo-Medium",
+  ]);
+  expect(descriptors.length - named.length).toBe(2);
+  expect(await set("山﨑ｶﾞｽ")).toMatchObject([{ text: "山﨑ガス", width: 40 }]);
+});
+
+test.each([
+  ["北京，上海。", 45, ["北京，", "上海。"]],
+  ["ประเทศไทยประเทศไทย", 60, ["ประเทศไทย", "ประเทศไทย"]],
+])("%s breaks between its words", async (text, width, lines) => {
+  expect((await set(text, width)).map((line) => line.text)).toEqual(lines);
+});
+
+test("letters that are wider once joined stay inside the line, and stray marks fail nothing", async () => {
+  const lines = await set("ه".repeat(40), 50);
+  expect(Math.max(...lines.map(({ width }) => width))).toBeLessThanOrEqual(50);
+  expect(lines.map(({ text }) => text).join("")).toBe("ه".repeat(40));
+  const stray = ["\u094d\u200d\u093f\u094d", "\u200d\u0651\u064e", "\u09cb\u09cd", "\u17d2\u17d2", "\u0e33", "\ud800"];
+  expect(textOf(await read(await renderPdf(sheetTo(...stray))))).toContain("Page 1 of 1");
 });
 
 test("the longest names and 200 lines stay inside the margins, and nothing is lost", async () => {

@@ -1,58 +1,68 @@
 import { create, type Font } from "@cantoo/fontkit";
-import cyrillic400 from "@fontsource/noto-sans/files/noto-sans-cyrillic-400-normal.woff";
-import cyrillic600 from "@fontsource/noto-sans/files/noto-sans-cyrillic-600-normal.woff";
-import cyrillicExt400 from "@fontsource/noto-sans/files/noto-sans-cyrillic-ext-400-normal.woff";
-import cyrillicExt600 from "@fontsource/noto-sans/files/noto-sans-cyrillic-ext-600-normal.woff";
-import greek400 from "@fontsource/noto-sans/files/noto-sans-greek-400-normal.woff";
-import greek600 from "@fontsource/noto-sans/files/noto-sans-greek-600-normal.woff";
-import greekExt400 from "@fontsource/noto-sans/files/noto-sans-greek-ext-400-normal.woff";
-import greekExt600 from "@fontsource/noto-sans/files/noto-sans-greek-ext-600-normal.woff";
-import latin400 from "@fontsource/noto-sans/files/noto-sans-latin-400-normal.woff";
-import latin600 from "@fontsource/noto-sans/files/noto-sans-latin-600-normal.woff";
-import latinExt400 from "@fontsource/noto-sans/files/noto-sans-latin-ext-400-normal.woff";
-import latinExt600 from "@fontsource/noto-sans/files/noto-sans-latin-ext-600-normal.woff";
-import vietnamese400 from "@fontsource/noto-sans/files/noto-sans-vietnamese-400-normal.woff";
-import vietnamese600 from "@fontsource/noto-sans/files/noto-sans-vietnamese-600-normal.woff";
-import thaana400 from "@fontsource/noto-sans-thaana/files/noto-sans-thaana-thaana-400-normal.woff";
-import thaana600 from "@fontsource/noto-sans-thaana/files/noto-sans-thaana-thaana-600-normal.woff";
+import { type FontFile, PLAIN_FILES, SHAPED_FILES } from "./font-files.ts";
+import { VIEWER_FACES, type ViewerFace } from "./viewer-fonts.ts";
 
-// Noto Sans and Noto Sans Thaana, copyright the Noto Project Authors, under the SIL Open Font License 1.1.
-// Fontsource cuts them into a file for each script, and a file is opened only once a character needs it.
+// Which face prints a character. A file is opened only once a character needs it.
 
 export type Weight = "regular" | "bold";
 
-/** One font file. */
-export interface Face {
+/** One font file, of which a PDF embeds what it uses. */
+export interface FileFace {
   font: Font;
-  isThaana: boolean;
+  isShaped: boolean;
 }
 
-function lazily(file: ArrayBuffer, isThaana = false) {
-  let face: Face | undefined;
-  return () => (face ??= { font: create(new Uint8Array(file)) as Font, isThaana });
+export type Face = FileFace | ViewerFace;
+
+const FILES = [...PLAIN_FILES, ...SHAPED_FILES];
+const loaded = new Map<FontFile, Record<Weight, () => FileFace>>();
+
+function open(bytes: ArrayBuffer, isShaped: boolean): FileFace {
+  const font = create(new Uint8Array(bytes)) as Font;
+  // fontkit remembers the characters that a glyph first stood for, and would shape and label later words by those.
+  const remembered = font.getGlyph.bind(font);
+  font.getGlyph = (id, codePoints = []) => {
+    const glyph = remembered(id, codePoints);
+    const isSame =
+      glyph?.codePoints.length === codePoints.length && glyph.codePoints.every((each, at) => each === codePoints[at]);
+    return isSame ? glyph : Object.create(glyph, { codePoints: { value: codePoints } });
+  };
+  return { font, isShaped };
 }
 
-const FACES = {
-  regular: [
-    lazily(latin400),
-    lazily(thaana400, true),
-    ...[greek400, cyrillic400, vietnamese400, latinExt400, greekExt400, cyrillicExt400].map((file) => lazily(file)),
-  ],
-  bold: [
-    lazily(latin600),
-    lazily(thaana600, true),
-    ...[greek600, cyrillic600, vietnamese600, latinExt600, greekExt600, cyrillicExt600].map((file) => lazily(file)),
-  ],
-};
-
-export const faceFor = (character: string, weight: Weight): Face | undefined =>
-  FACES[weight].find((open) => open().font.hasGlyphForCodePoint(character.codePointAt(0) ?? 0))?.();
-
-/**
- * A run's glyphs from left to right. Only Thaana is shaped, since its vowels have to be placed on their letters: in
- * the other scripts shaping adds only kerning, and takes most of a PDF's time.
- */
-export function shape({ font, isThaana }: Face, text: string) {
-  if (!isThaana) return { glyphs: font.glyphsForString(text), positions: null };
-  return font.layout(text, undefined, "thaa", undefined, "rtl");
+async function load(file: FontFile) {
+  const lazily = ({ default: bytes }: { default: ArrayBuffer }) => {
+    let face: FileFace | undefined;
+    return () => (face ??= open(bytes, SHAPED_FILES.includes(file)));
+  };
+  const regular = lazily(await file.regular());
+  const bold = file.bold ? lazily(await file.bold()) : regular;
+  // Another PDF may have loaded it meanwhile.
+  if (!loaded.has(file)) loaded.set(file, { regular, bold });
 }
+
+const has = (file: FontFile, character: string, weight: Weight) =>
+  file.characters.test(character) && loaded.get(file)?.[weight]().font.hasGlyphForCodePoint(character.charCodeAt(0));
+
+/** Loads the files that `faceFor` needs for these characters. */
+export async function loadFaces(characters: Iterable<string>) {
+  for (const character of new Set(characters)) {
+    for (const file of FILES) {
+      if (!loaded.has(file) && file.characters.test(character)) await load(file);
+      if (has(file, character, "regular")) break;
+    }
+  }
+}
+
+const found = { regular: new Map<string, FileFace>(), bold: new Map<string, FileFace>() };
+
+export function faceFor(character: string, weight: Weight): Face | undefined {
+  const known = found[weight].get(character);
+  if (known) return known;
+  const file = FILES.find((each) => has(each, character, weight));
+  const face = file && loaded.get(file)?.[weight]();
+  if (face) found[weight].set(character, face);
+  return face ?? VIEWER_FACES.find(({ characters }) => characters.test(character));
+}
+
+export const isShaped = (face?: Face) => face !== undefined && "font" in face && face.isShaped;

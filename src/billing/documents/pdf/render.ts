@@ -1,14 +1,14 @@
 import { grayscale, PageSizes, PDFDocument } from "@cantoo/pdf-lib";
 import { createPen } from "./pen.ts";
 import type { Section, Sheet } from "./sheet.ts";
-import { type Line, setLines, type Type } from "./text.ts";
+import { type Line, loadFontsFor, setLines, type Type } from "./text.ts";
 
 // Lengths are in points, on A4.
 const [PAGE_WIDTH, PAGE_HEIGHT] = PageSizes.A4;
 const MARGIN = 50;
 const WIDTH = PAGE_WIDTH - 2 * MARGIN;
 const GAP = 12;
-/** Thaana's vowels stand above and below the line, and need this much. */
+/** Vowels that stand above and below the line need this much. */
 const LEADING = 1.55;
 
 type Style = Type & { grey: number };
@@ -139,12 +139,16 @@ function paginate(rows: Measured[]): Measured[][] {
   return [...pages, page];
 }
 
+const textsOf = (part: unknown): string[] =>
+  part && typeof part === "object" ? Object.values(part).flatMap(textsOf) : [String(part)];
+
 export async function renderPdf(sheet: Sheet): Promise<Uint8Array> {
   const name = `${sheet.title} ${sheet.number}`.trim();
   // With no dates in its metadata, the same sheet gives the same bytes.
   const document = await PDFDocument.create({ updateMetadata: false });
   document.setTitle(name);
   document.setLanguage("en");
+  await loadFontsFor(textsOf(sheet).join(" "));
   const write = createPen(document);
   const pages = paginate(rowsOf(sheet).map(measure));
   for (const [index, rows] of pages.entries()) {
