@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { likeProduction } from "../harness/production.ts";
 import { randomStream } from "../harness/random.ts";
+import { simulateTime } from "../harness/timers.ts";
 import { fireCron } from "./steps.ts";
-import { simulateTime } from "./time.ts";
 
 /** The seeds that `npm run chaos` asks for, or the first few. */
 export function seedsToRun(few) {

@@ -6,7 +6,7 @@ import { BILLING_URL, ESTATE_URL, hang, refuse, serveAt, toWorker } from "../har
 import { likeProduction } from "../harness/production.ts";
 import { randomStream } from "../harness/random.ts";
 import { newSink } from "../harness/sink.ts";
-import { simulateTime } from "./time.ts";
+import { simulateTime } from "../harness/timers.ts";
 
 /** Long enough that no run can exhaust a delivery, which would be no loss but would look like one. */
 const RETRY_LADDER = ["1m", ...Array(60).fill("5m")].join();

@@ -3,7 +3,6 @@ import { doorbellHandler } from "../../src/estate/subscription/doorbell.ts";
 import { openDb } from "../../src/platform/db/d1.ts";
 import { createLog } from "../../src/platform/log.ts";
 import { createInbox, memoryInboxStore } from "../../src/sdk/receiver/index.ts";
-import { simulateTime } from "../chaos/time.ts";
 import { ok } from "../harness/api.ts";
 import { interceptD1 } from "../harness/d1.ts";
 import { envs } from "../harness/env.ts";
@@ -11,6 +10,7 @@ import { billingEvent, newUser, postWebhook, wireEstate } from "../harness/estat
 import { invoke } from "../harness/invocation.ts";
 import { logged, logsNamed, until } from "../harness/logs.ts";
 import { BILLING_URL, hang, serveAt, toWorker } from "../harness/network.ts";
+import { simulateTime } from "../harness/timers.ts";
 
 /** An inbox that starts with these types waiting, and whose `pass` moves its clock and sweeps. */
 async function backlog(types, handlers, body = new Uint8Array([49])) {

@@ -6,10 +6,13 @@ import { settled } from "../harness/deferred.ts";
 import { configure, restart } from "../harness/env.ts";
 import { leaksIn } from "../harness/leaks.ts";
 import { logs, logsNamed } from "../harness/logs.ts";
+import { hurried } from "../harness/timers.ts";
 import { ENDPOINT_PASSWORD, populate } from "./populate.ts";
 import { everyRoute } from "./routes.ts";
 
 const MOST_CALLS = 6;
+/** The longest that the estate waits before it asks billing again. */
+const RETRY_PAUSE_MS = 1000;
 
 test("whichever query of a route or of cron fails, no log line or error holds a secret or a bound value", async () => {
   const state = await populate();
@@ -54,8 +57,9 @@ test("whichever query of a route or of cron fails, no log line or error holds a 
   for (const { name, send } of routes) {
     for (let calls = 0; calls <= MOST_CALLS; calls++) {
       callsLeft = calls;
+      const headers = { "idempotency-key": `${name} ${calls}` };
       // A download that has started can only break off.
-      const { status, body } = await send({ headers: { "idempotency-key": `${name} ${calls}` } }).catch((error) => ({
+      const { status, body } = await hurried(() => send({ headers }), RETRY_PAUSE_MS).catch((error) => ({
         status: 500,
         body: [error.message, String(error.cause)],
       }));

@@ -10,6 +10,7 @@ import { settled } from "../harness/deferred.ts";
 import { configure, envs } from "../harness/env.ts";
 import { logged, until } from "../harness/logs.ts";
 import { newSink, publish, publishMany } from "../harness/sink.ts";
+import { hurried } from "../harness/timers.ts";
 
 const DAY = 86_400_000;
 const count = (db, table) => db.prepare(`select count(*) as n from ${table}`).first("n");
@@ -84,17 +85,18 @@ test("while the webhook database is down, billing works and stays up, and its ev
   await configure("billing", { WEBHOOK_DB: interceptD1(env.WEBHOOK_DB, () => Promise.reject(d1Fault())) });
   const owner = await enrol(app);
   const payments = [await owner.pay(100), await owner.pay(200), await owner.pay(300)];
-  const refusals = await Promise.all(
-    Array.from({ length: 10 }, () => app.post("/v1/events", { type: "a.b", data: 1 })),
+  const refusals = await hurried(() =>
+    Promise.all(Array.from({ length: 10 }, () => app.post("/v1/events", { type: "a.b", data: 1 }))),
   );
   expect(refusals.every(({ status }) => status >= 500)).toBe(true);
   await advance(6 * 60_000);
-  await cron("billing");
+  await hurried(() => cron("billing"));
   await until(async () => !(await ok(admin.get("/v1/health/canary"))).pending);
   expect(await admin.get("/health")).toMatchObject({ status: 200, body: { status: "degraded" } });
   expect(await failing()).toContain("outbox_age_seconds");
   await ok(admin.get("/metrics"));
-  expect((await (await signedIn()).open("/console")).html).toContain("Webhooks cannot be read just now");
+  const tab = await signedIn();
+  expect((await hurried(() => tab.open("/console"))).html).toContain("Webhooks cannot be read just now");
 
   await configure("billing", { WEBHOOK_DB: env.WEBHOOK_DB });
   await cron("billing");

@@ -9,6 +9,7 @@ import { configure, envs, restart } from "../harness/env.ts";
 import { logged, logsNamed, until } from "../harness/logs.ts";
 import { serveAt } from "../harness/network.ts";
 import { publish } from "../harness/sink.ts";
+import { hurried } from "../harness/timers.ts";
 
 const EVENTS = 2300;
 const URL = "https://old.example.com/hook";
@@ -96,7 +97,7 @@ test("while history moves, publishes and billing work, reads are told to wait, a
   await logged("dispatcher.retrying");
   await enrol(app);
   const later = await publish(app);
-  expect(await refusal(app.get("/v1/deliveries"))).toBe("503 webhooks_moving");
+  expect(await refusal(hurried(() => app.get("/v1/deliveries")))).toBe("503 webhooks_moving");
   await expect(run("insert into events values (9999, 'evt_late', 'app', 'a.b', null, 0, '{}')")).rejects.toThrow(
     "no such table",
   );

@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
-import { advance } from "../harness/clock.ts";
-import { currentInvocation } from "../harness/invocation.ts";
+import { advance } from "./clock.ts";
+import { currentInvocation } from "./invocation.ts";
 
 const SHORTEST_DEADLINE_MS = 450;
 const HURRY = 20;
@@ -45,4 +45,16 @@ export function simulateTime() {
       advance(ms).catch(() => {});
     },
   };
+}
+
+/** For work that is meant to wait: meanwhile, the Workers' timers of up to `longestMs` pass 20 times as fast. */
+export async function hurried(work, longestMs = Infinity) {
+  const { setTimeout } = globalThis;
+  globalThis.setTimeout = (callback, ms = 0, ...args) =>
+    setTimeout(callback, currentInvocation() && ms <= longestMs ? ms / HURRY : ms, ...args);
+  try {
+    return await work();
+  } finally {
+    globalThis.setTimeout = setTimeout;
+  }
 }
