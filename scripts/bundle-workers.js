@@ -19,7 +19,7 @@ const read = (path) => readFileSync(path, "utf8");
 function settingNames(files, options) {
   const bindings = [...BINDINGS, "ratelimits"].flatMap((kind) => Object.keys(options[kind]));
   const code = (file) => read(file).replaceAll(/"(?:[^"\\\n]|\\.)*"/g, '""');
-  const keys = files.flatMap((file) => code(file).match(/(?<=^ +|[{,] )[A-Z][A-Z\d_]+(?=:)/gm) ?? []);
+  const keys = files.flatMap((file) => code(file).match(/(?<=^ +|[{,] )[A-Z][A-Z\d_]{2,}(?=:)/gm) ?? []);
   return [...new Set(keys)].filter((key) => ![...bindings, "EGRESS", "EMAIL"].includes(key)).sort();
 }
 
