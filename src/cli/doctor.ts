@@ -107,10 +107,10 @@ async function checkEndpoints(connection: Connection, waitMs: number, named?: st
   const app = connection.app();
   const unstarted =
     connection.isEstateAbsent && connection.has("estate_url") && receiverUrl(connection.need("estate_url"));
-  const endpoints = named
-    ? [await app.endpoints.get(named)]
-    : (await app.endpoints.list({ owner: "app" })).data.filter(({ url }) => url !== unstarted);
+  const all = named ? [await app.endpoints.get(named)] : (await app.endpoints.list({ owner: "app" })).data;
+  const endpoints = all.filter(({ url }) => named || url !== unstarted);
   const [only] = endpoints;
+  if (!only && all.length > 0) return "none was sent: the app's only endpoint is the estate's, which was not started";
   if (!only) {
     const effect = (await app.app()).billing ? ", so a suspension waits for its gate's cache to expire" : "";
     return `none was sent: the app has no endpoint of its own${effect}`;
