@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { checkRows } from "../../src/cli/backfill/check.ts";
+import { couponCounter } from "../../src/cli/backfill/coupons.ts";
 import { readTable } from "../../src/cli/backfill/csv.ts";
 import { toSheet } from "../../src/cli/backfill/sheet.ts";
 
@@ -237,6 +238,32 @@ cus_0000000D,d@example.com,,,,mvr,20.00,,d`;
     ...naming("Row 5", "Row 4", "interval is year"),
     { external_ref: "d", name: "d@example.com", email: "d@example.com", currency: "MVR", balance: 2000 },
   ]);
+});
+
+test.each([
+  ["2035-02-28,2035-01-31 08:00,,", 31],
+  ["2035-02-28,2035-01-30,2033-12-31,", 30],
+  ["2035-02-28,2034-11-30,2033-05-31,", 31],
+  ["2035-02-28,2034-02-28,2032-02-29,", 29],
+  ["2035-02-28,2035-02-10,2035-02-10,2035-03-31", 31],
+  ["2035-04-30,2035-03-31,soon,", 31],
+  ["2035-02-28,2035-01-28,2033-12-31,", undefined],
+  ["2035-03-28,2035-01-31,2033-12-31,", undefined],
+  ["2021-02-28,2021-01-31,,", undefined],
+])("a period's end, its start, the first day and the anchor of %s give the anchor day %s", (dates, day) => {
+  const headings = "Current Period End (UTC),Current Period Start (UTC),Start Date (UTC),Billing Cycle Anchor (UTC)";
+  expect(check(`owner_id,name,plan,${headings}\no1,A,standard,${dates}`)[0].customer.anchor_day).toBe(day);
+});
+
+test("a dry run refuses a coupon that has expired, or that earlier rows have used up", () => {
+  const coupons = [
+    { code: "OLD", expires_at: "2020-01-01T00:00:00Z" },
+    { code: "FEW", uses: 1, max_uses: 2 },
+  ];
+  const count = couponCounter(coupons, false);
+  expect(() => count("old")).toThrow("has expired");
+  count("few");
+  expect(() => count("FEW")).toThrow("no uses left");
 });
 
 test("a row says so where its price is not its plan's, for one seat or for all, with tax or without", () => {

@@ -80,7 +80,10 @@ gone,Gone,,standard,,,,cancelled,,`;
 test("an app's key brings a coupon over, and the run names that app", async () => {
   const { app, admin, doorbell } = await observingPair();
   await admin.coupons.create({ code: "LOYAL", percent_off: 20 });
-  const input = "owner_id,name,Coupon\nloyal,A,loyal\nlost,B,GONE\nodd,C,20% off\nplain,D,";
+  await admin.coupons.create({ code: "SPENT", percent_off: 20, max_uses: 0 });
+  const input = "owner_id,name,Coupon\nloyal,A,loyal\nlost,B,GONE\nodd,C,20% off\nplain,D,\nspent,E,SPENT";
+  const dryRun = ["backfill", "-", "--plan", "standard", "--paid-through", dateIn(9), "--dry-run"];
+  expect((await doorbell(dryRun, { input }).ended).stdout).toMatch(/"SPENT" has no uses left.*2 to create/s);
   const { stdout } = await doorbell(["backfill", "-", "--plan", "standard", "--paid-through", dateIn(9)], { input })
     .ended;
   expect(stdout).toMatch(/^App: Estate \(sandbox\).*no coupon "GONE".*no coupon "20% off".*2 created/s);

@@ -10,8 +10,10 @@ import { asFailure, EXIT, Failure, misuse } from "../failure.ts";
 import { readInput } from "../files.ts";
 import { progress, show, table } from "../output.ts";
 import { bringOver, leaveOut, type Result } from "./bring-over.ts";
+import { RowFault } from "./cells.ts";
 import { type Checked, checkRows, type Defaults } from "./check.ts";
 import { type Choices, quoted } from "./columns.ts";
+import { couponCounter } from "./coupons.ts";
 import { readTable } from "./csv.ts";
 import type { Run } from "./run.ts";
 import { type Sheet, toSheet } from "./sheet.ts";
@@ -65,6 +67,7 @@ async function settle(run: Run, checked: Checked): Promise<Result> {
     if ("customer" in checked) return await bringOver(run, checked);
     return checked.isLast && checked.external_ref ? await leaveOut(run, checked.external_ref) : { outcome: "skipped" };
   } catch (error) {
+    if (error instanceof RowFault) return { outcome: "failed", message: error.message };
     if (!(error instanceof DoorbellError)) throw error;
     if (error.problem && [400, 404, 409, 422].includes(error.status ?? 0))
       return { outcome: "failed", message: error.message };
@@ -137,10 +140,18 @@ export async function backfill(file: string | undefined, options: BackfillOption
   const { id: app_id, name, sandbox } = await app.app();
   const plans = await Array.fromAsync(paginate(app.plans.list));
   const sheet = file ? await readFiles(file, options, plans) : await readOwners(connection);
-  const checked = checkRows(sheet.rows, { plans, coupons: await findCoupons(app, sheet) }, options);
+  const coupons = await findCoupons(app, sheet);
+  const checked = checkRows(sheet.rows, { plans, coupons }, options);
   // A missing admin key stops it here, and not half way.
   if (correct || understood(checked).some(({ balance = 0 }) => balance < 0)) connection.admin();
-  const run = { app, admin: connection.admin, dryRun, correct, hasBalances: !!sheet.columns.balance };
+  const run = {
+    app,
+    admin: connection.admin,
+    dryRun,
+    correct,
+    hasBalances: !!sheet.columns.balance,
+    countCoupon: couponCounter(coupons, sandbox),
+  };
   const results = await settleAll(run, checked);
 
   const counts = { created: 0, existing: 0, corrected: 0, duplicate: 0, skipped: 0, failed: 0 };

@@ -52,7 +52,7 @@ async function find({ app }: Run, external_ref: string) {
 /** Each step looks first, so a run that stopped between two of them is finished by the next. */
 async function align(run: Run, found: Customer & { created: boolean }, newcomer: Newcomer): Promise<Result> {
   const { app, dryRun, correct } = run;
-  const { plan } = newcomer.customer;
+  const { plan, coupon } = newcomer.customer;
   // The estate may have made the customer already, with no subscription. That one is subscribed, as a new one is.
   const isNew = found.created || (!found.subscription && !!plan);
   const details = found.created ? undefined : await fillIn(run, found, newcomer);
@@ -60,10 +60,13 @@ async function align(run: Run, found: Customer & { created: boolean }, newcomer:
   const invoices = found.created
     ? []
     : await Array.fromAsync(paginate((page) => app.customers.invoices(found.external_ref, page)));
+  const subscription = isNew ? undefined : compareSubscription(run, found, newcomer, invoices);
+  // A correction cancels first, so a real run must know beforehand too.
+  if (isNew ? dryRun : correct && subscription?.mend) run.countCoupon(coupon);
   const hasBalance = found.created ? newcomer.balance : run.hasBalances;
   const differences = [
     details,
-    !isNew && compareSubscription(run, found, newcomer, invoices),
+    subscription,
     hasBalance && (await bringBalance(run, found, newcomer, invoices)),
   ].filter((each) => !!each);
 
@@ -88,6 +91,7 @@ export async function bringOver(run: Run, newcomer: Newcomer): Promise<Result> {
   const { customer } = newcomer;
   const found = await (run.dryRun ? find(run, customer.external_ref) : run.app.customers.create(customer, retrying()));
   if (found) return align(run, found, newcomer);
+  run.countCoupon(customer.coupon);
   return { outcome: "created", message: remarksOnNew(newcomer).filter(Boolean).join(" ") || undefined };
 }
 

@@ -5,6 +5,7 @@ import type { Plan } from "../../sdk/contract/pricing/plans.ts";
 import { DECIMAL_MARKS, type DecimalMark, minorUnits, splitAmount } from "../../tables/amounts.ts";
 import type { DateOrder } from "../../tables/dates.ts";
 import { DAY_MS } from "../wait.ts";
+import { hiddenAnchor } from "./anchor.ts";
 import {
   amountReader,
   dateReader,
@@ -33,7 +34,7 @@ export interface Defaults {
 
 export interface Catalogue {
   plans: Plan[];
-  coupons: { code: string }[];
+  coupons: { code: string; currency?: string | null }[];
 }
 
 /** A row, understood. A `customer` without a plan is one who has left, with a balance. */
@@ -160,16 +161,24 @@ function rowReader(rows: Row[], { plans, coupons }: Catalogue, defaults: Default
     const plan = requirePlan(row);
     const lastDay = lastDayOf(row, status);
     if (status === "leaving" && lastDay && lastDay < today()) return leaver(row);
-    if (row.coupon && !coupons.some(({ code }) => code.toLowerCase() === row.coupon?.toLowerCase())) {
+    const coupon = coupons.find(({ code }) => code.toLowerCase() === row.coupon?.toLowerCase());
+    if (coupon?.currency && coupon.currency !== plan.currency) {
+      refuse(`The coupon "${coupon.code}" is in ${coupon.currency}, and the plan "${plan.code}" in ${plan.currency}.`);
+    }
+    if (row.coupon && !coupon) {
       refuse(`There is no coupon "${row.coupon}". Create it first, or pass --ignore with the column's heading.`);
     }
     const isOnTrial = readStatus(row.status) === "trial" && lastDay && lastDay >= today();
     const trial_end = isOnTrial ? shiftDate(lastDay, 1) : undefined;
+    // A period that is over ends today, and the next is anchored there.
+    const renewsOn = lastDay && !trial_end ? shiftDate(lastDay, 1) : "";
     const customer = customerOf(row, {
       plan: plan.code,
       quantity: readCount("quantity", row.quantity),
       coupon: row.coupon,
-      anchor_day: readCount("anchor_day", row.anchor_day),
+      anchor_day:
+        readCount("anchor_day", row.anchor_day) ??
+        (renewsOn >= today() ? hiddenAnchor(row, renewsOn, readDate) : undefined),
       ...(trial_end ? { trial_days: daysUntil(trial_end) } : { paid_through: lastDay }),
     });
     const { currency } = plan;

@@ -10,6 +10,8 @@ export interface Run {
   correct: boolean;
   /** Whether the file has a column of balances, so that an empty cell says 0. */
   hasBalances: boolean;
+  /** Throws a `RowFault` where billing would refuse one more use of the coupon. */
+  countCoupon(code?: string): void;
 }
 
 /** For a call that cannot take effect twice. The key only tells the client that it may retry. */

@@ -42,6 +42,9 @@ const OF_SUBSCRIPTIONS: Field[] = [
   "interval",
   "quantity",
   "status",
+  "anchored_on",
+  "started_on",
+  "period_start",
   "renews_on",
   "cancel_at_period_end",
 ];
