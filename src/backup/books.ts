@@ -11,6 +11,7 @@ import { NIGHTLY_CHECKPOINT } from "./nightly.ts";
 import { forget } from "./restore.ts";
 import { onD1, type Query, query, select } from "./sql.ts";
 import type { Stores } from "./stores.ts";
+import { OF_BOOKS, OF_WEBHOOKS } from "./withdrawn.ts";
 
 // Billing's stores. Whatever was numbered after the backup is gone from it, but has been printed, quoted to a bank or
 // kept as a cursor. So each count resumes above it: exactly where the replaced books can tell, and otherwise by a gap.
@@ -27,14 +28,10 @@ const floorName = (table: Documents) => `'floor ${table} ' || scope || ' ' || pr
 const GUESSES = `select 'floor ' || (value->>'kind') || ' ${LIVE} ' || (value->>'prefix') as name, max(value->>'last') as last
   from marks where ${IS_GAP} and value->>'guessed' group by 1`;
 
-/**
- * The last number of each count, known or guessed, the keys that are revoked, and enough to tell whether these books
- * came from the backup's.
- */
+/** The last number of each count, known or guessed, and enough to tell whether these books came from the backup's. */
 const NOTE = `select json_object(
   'apps', (select json_group_array(id) from apps),
   'changes', (select count(*) from account_changes),
-  'revoked', (select json_group_object(id, revoked_at) from api_keys where revoked_at is not null),
   'guesses', (select json_group_object(name, last) from (${GUESSES})),
   'floors', (select json_group_object(name, last) from (select name, max(last) as last from (
     ${DOCUMENTS.map((table) => `select ${floorName(table)} as name, max(number) as last from ${table} group by scope, prefix`).join(" union all ")}
@@ -42,7 +39,7 @@ const NOTE = `select json_object(
     union all select name, cast(value as integer) from marks
       where name glob 'floor *' and (name, cast(value as integer)) not in (${GUESSES})
   ) group by name)))`;
-const NOTED_TABLES = [...DOCUMENTS, "apps", "api_keys", "account_changes", "customers", "marks"];
+const NOTED_TABLES = [...DOCUMENTS, "apps", "account_changes", "customers", "marks"];
 
 const REPLACED = "(select replaced from _restore)";
 const noted = (field: string) => `select key as name, value as last from json_each(${REPLACED}, '$.${field}')`;
@@ -55,9 +52,6 @@ const raiseFloors = (now: number, floors: string, ...params: unknown[]) =>
       on conflict do update set value = max(cast(value as integer), cast(excluded.value as integer))`,
     ...params,
   );
-
-/** A restore often follows a leak, and must not bring that key back. */
-const KEEP_REVOKED = `update api_keys set revoked_at = revoked.last from (${noted("revoked")}) revoked where revoked.name = api_keys.id`;
 
 type SeriesSettings = Pick<Rules, `${"INVOICE" | "CREDIT_NOTE"}_${"PREFIX" | "FIRST_NUMBER"}`>;
 
@@ -129,6 +123,7 @@ export function billingStores(env: Bindings, { settings, now, mails = false, res
     files: env.SLIPS,
     keyIds: () => Promise.all(keys.map((key) => createVault(key).keyId())),
     note: (tables) => (NOTED_TABLES.every((table) => tables.includes(table)) ? NOTE : undefined),
+    carryovers: (name) => (name === BOOKS ? OF_BOOKS : OF_WEBHOOKS),
     async prepare(end) {
       const { name } = end.database;
       const seconds = Math.max(0, Math.ceil((now() - end.taken_at) / SECOND));
@@ -140,9 +135,7 @@ export function billingStores(env: Bindings, { settings, now, mails = false, res
         cursors,
         forget(CANARY_CHECKPOINT),
         forget(NIGHTLY_CHECKPOINT),
-        ...(name === BOOKS
-          ? [...prepareBooks(settings, end, seconds, now()), KEEP_REVOKED, startHold(now(), mails)]
-          : []),
+        ...(name === BOOKS ? [...prepareBooks(settings, end, seconds, now()), startHold(now(), mails)] : []),
       ];
     },
     report: async ({ id, database }) => (database.name === BOOKS ? reportOnBooks(books, id) : undefined),

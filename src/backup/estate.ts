@@ -1,6 +1,7 @@
 import { type SqlDatabase, sqlInboxStore } from "../sdk/receiver/inbox/sql-store.ts";
 import { onD1, type Query, runInObject, type Sql } from "./sql.ts";
 import type { Stores } from "./stores.ts";
+import { OF_ESTATE } from "./withdrawn.ts";
 
 /** For an inbox's object to run. Before a write its table is made or brought up to date, and a read changes nothing. */
 export function runInInbox(storage: DurableObjectStorage, queries: Query[], intent: "read" | "write") {
@@ -24,6 +25,7 @@ export function estateStores(db: D1Database, inboxes: Inboxes, sources: readonly
     ((queries) => inboxes.getByName(`${source}/0`).query(queries, intent)) as Sql;
   return {
     databases: new Map([["ESTATE_DB", onD1(db)]]),
+    carryovers: () => OF_ESTATE,
     inboxes: new Map(
       sources.map((source) => [`INBOX ${source}`, { read: to("read", source), write: to("write", source) }]),
     ),

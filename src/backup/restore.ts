@@ -1,14 +1,17 @@
 import { CRON_CHECKPOINT } from "../platform/cron.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Database, RestoreEnd, Rows } from "../sdk/contract/backup.ts";
+import { mapInLanes } from "../sdk/in-lanes.ts";
 import { dropSnapshot } from "./snapshot.ts";
-import { type Query, query, quote, type Sql, select } from "./sql.ts";
+import { isMissingTable, query, quote, type Sql, select } from "./sql.ts";
+import type { Carryover, Stores } from "./stores.ts";
 import { IS_DATA, insertions, parentsFirst, tablesLike } from "./tables.ts";
 
 // While a database is being restored, none of its tables has its own name. So no request, cron run or dispatcher can
 // read half of it or write into it, and none needs to check. One transaction at the end gives the names back.
 
 const loading = (table: string) => `_restoring_${table}`;
+const noted = (table: string) => `_noted_${table}`;
 const rename = (from: string, to: string) => `alter table ${quote(from)} rename to ${quote(to)}`;
 
 /** The table of a restore that is under way. `replaced` is what was noted of the data before it went. */
@@ -23,24 +26,32 @@ async function dropTables(sql: Sql, where: string) {
   }
 }
 
-/** Empties a database, and makes the backup's tables. `note` is a select, run on the data as it goes. */
-export async function beginRestore(
-  sql: Sql,
-  id: string,
-  { schema, tables }: Database,
-  note?: (tables: string[]) => string | undefined,
-) {
+/** Those whose tables are there. A database that is new, broken or half restored lacks some. */
+async function readable(sql: Sql, carryovers: Carryover[]) {
+  const found = await mapInLanes(carryovers, (each) =>
+    sql([`select 1 from (${each.note}) limit 0`]).then(
+      () => [each],
+      (error) => (isMissingTable(error) ? [] : Promise.reject(error)),
+    ),
+  );
+  return found.flat();
+}
+
+/** Empties a database, and makes the backup's tables. */
+export async function beginRestore(sql: Sql, id: string, { name, schema, tables }: Database, stores: Stores) {
   const leftovers = "(name glob '_restoring_*' or name glob '_replaced_*')";
   await dropSnapshot(sql);
   await dropTables(sql, leftovers);
   const live = await tablesLike(sql, IS_DATA);
+  const carryovers = await readable(sql, stores.carryovers(name));
   await sql([
     STATE,
     // What an interrupted restore has noted is kept.
     query(
-      `insert into _restore values (1, ?, (${note?.(live) ?? "null"})) on conflict do update set id = excluded.id`,
+      `insert into _restore values (1, ?, (${stores.note?.(live) ?? "null"})) on conflict do update set id = excluded.id`,
       id,
     ),
+    ...carryovers.map(({ table, note }) => `create table if not exists ${noted(table)} as ${note}`),
     ...live.map((name) => rename(name, `_replaced_${name}`)),
   ]);
   await dropTables(sql, leftovers);
@@ -65,8 +76,10 @@ const MIGRATIONS_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations (id INTEGER P
 /** For a checkpoint that tells of the place and time of the backup, and would mislead health here. */
 export const forget = (checkpoint: string) => query("delete from marks where name = ?", checkpoint);
 
-/** Puts the database in service, migrated, with `last` done in the same transaction. */
-export async function endRestore(sql: Sql, { id, database, counts, migrations }: RestoreEnd, last: Query[]) {
+/** Puts the database in service, migrated, with what the Worker adds done in the same transaction. */
+export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores) {
+  const { id, database, counts, migrations, taken_at } = end;
+  const last = (await stores.prepare?.(end)) ?? [];
   await requireUnderWay(sql, id);
   const names = database.tables.map(({ name }) => name);
   for (const name of names) {
@@ -74,6 +87,8 @@ export async function endRestore(sql: Sql, { id, database, counts, migrations }:
     if (found?.rows === (counts[name] ?? 0)) continue;
     throw new Problem(409, "restore_incomplete", `${name} has ${found?.rows} of its ${counts[name]} rows.`);
   }
+  const notes = await tablesLike(sql, `name glob '${noted("*")}'`);
+  const carryovers = stores.carryovers(database.name).filter(({ table }) => notes.includes(noted(table)));
   await sql([
     ...names.map((name) => rename(loading(name), name)),
     MIGRATIONS_TABLE,
@@ -86,7 +101,8 @@ export async function endRestore(sql: Sql, { id, database, counts, migrations }:
       query("insert into d1_migrations (name) values (?)", name),
     ]),
     forget(CRON_CHECKPOINT),
+    ...carryovers.flatMap(({ table, apply }) => apply(noted(table), taken_at)),
     ...last,
-    "drop table _restore",
+    ...[...notes, "_restore"].map((name) => `drop table ${name}`),
   ]);
 }

@@ -131,7 +131,7 @@ export function backupRoutes<Deps, Call extends BackupDeps & { actor?: string }>
     ),
     write("restore-begin", Id.extend({ database: Database }), async ({ stores, log }, { id, database }) => {
       log.warn("restore.begun", { database: database.name });
-      await beginRestore(databaseOf(stores, database.name), id, database, stores.note);
+      await beginRestore(databaseOf(stores, database.name), id, database, stores);
     }),
     write("restore-rows", Rows.extend(Id.shape), async ({ stores }, { id, ...page }) => {
       const inbox = stores.inboxes?.get(page.store);
@@ -141,7 +141,7 @@ export function backupRoutes<Deps, Call extends BackupDeps & { actor?: string }>
     }),
     write("restore-end", RestoreEnd, async ({ stores, log }, end) => {
       const { name } = end.database;
-      await endRestore(databaseOf(stores, name), end, (await stores.prepare?.(end)) ?? []);
+      await endRestore(databaseOf(stores, name), end, stores);
       log.warn("restore.finished", { database: name });
       return stores.report?.(end);
     }),

@@ -2,6 +2,15 @@ import type { Platform } from "../platform/platform.ts";
 import type { RestoreEnd } from "../sdk/contract/backup.ts";
 import type { Query, Sql } from "./sql.ts";
 
+/** What a restored table takes from the database that it replaces. */
+export interface Carryover {
+  table: string;
+  /** A select, on the data as it goes. */
+  note: string;
+  /** Statements on the restored data, given the table that holds what was noted, and the time of the backup. */
+  apply(noted: string, takenAt: number): string[];
+}
+
 /** What a Worker keeps, and what a restore must do there beyond copying. */
 export interface Stores {
   /** By binding, in the order of their snapshots. */
@@ -14,6 +23,7 @@ export interface Stores {
   keyIds?(): Promise<string[]>;
   /** A select of what must outlive a database's data, given its tables. It is kept as `_restore.replaced`. */
   note?(tables: string[]): string | undefined;
+  carryovers(database: string): Carryover[];
   /** Called just before a database is back in service. Its queries commit with that. */
   prepare?(end: RestoreEnd): Promise<Query[]>;
   /** What the operator should know of a database that is back in service. */

@@ -121,20 +121,24 @@ function scrubbing(deps: DbDeps, { id, app_id, external_ref: ref }: Identity): S
   ];
 }
 
-const erase: Command = {
+const erase = (check: (customer: Unfinished) => void): Command => ({
   action: "customer.erased",
   apply({ customer }) {
-    refuseWhileInUse(customer);
+    check(customer);
     const blank = { email: null, address: null, tax_number: null, tax_exempt_reason: null, temporary_access: null };
     Object.assign(customer, blank, { name: "Erased customer", external_ref: erasedRef(customer.id) });
   },
-};
+});
 
 /** Everything in the books' database, in one commit. */
-export const eraseAccount = (call: BillingCall, customer: Identity) =>
+export const eraseAccount = (
+  call: BillingCall,
+  customer: Identity,
+  check: (customer: Unfinished) => void = refuseWhileInUse,
+) =>
   execute(
     call,
     { thing: "customer", customers: eq(customers.id, customer.id), also: () => scrubbing(call, customer) },
-    erase,
+    erase(check),
     (_, books) => presentAccount(books),
   );

@@ -1,12 +1,17 @@
+import { eq, sql } from "drizzle-orm";
 import { getCustomer } from "../billing/customers.ts";
 import type { BillingDeps, SlipFiles } from "../billing/deps.ts";
 import { assertErasable, deleteSlipFiles, eraseAccount, erasedRef } from "../billing/erase.ts";
+import { TO_ERASE } from "../billing/store/floors.ts";
 import type { CustomerKey } from "../billing/store/load.ts";
+import { cancelSubscription } from "../billing/subscriptions.ts";
 import { getApp } from "../identity/apps.ts";
 import type { Call } from "../identity/call.ts";
 import type { AppRow } from "../identity/schema.ts";
+import { checkpoints } from "../platform/db/schema.ts";
 import { Problem } from "../platform/http/problem.ts";
 import type { Erasure } from "../sdk/contract/accounts/privacy.ts";
+import type { ErasedAgain } from "../sdk/contract/backup.ts";
 import type { WebhookDeps } from "../webhooks/deps.ts";
 import { countUndelivered, eraseWebhooks } from "../webhooks/erase.ts";
 import { openWebhooks } from "../webhooks/guard.ts";
@@ -22,6 +27,8 @@ export async function openCustomer(call: PrivacyCall, key: CustomerKey) {
   return { customer, webhooks: await openWebhooks({ ...call, app, idempotency: undefined }, { strict: true }) };
 }
 
+type Opened = Awaited<ReturnType<typeof openCustomer>>;
+
 /** Refuses an erasure that cannot be made yet. */
 export async function planErasure(call: PrivacyCall, key: CustomerKey, { drop_undelivered }: Erasure) {
   const { customer, webhooks } = await openCustomer(call, key);
@@ -36,9 +43,26 @@ export async function planErasure(call: PrivacyCall, key: CustomerKey, { drop_un
  * The books go last, since they hold the reference and the file names by which the rest is found. So an erasure that
  * fails on the way is finished by asking again.
  */
-export async function eraseCustomer(call: PrivacyCall, key: CustomerKey, erasure: Erasure) {
-  const { customer, webhooks } = await planErasure(call, key, erasure);
+async function eraseAll(call: PrivacyCall, { customer, webhooks }: Opened, check?: () => void) {
   await eraseWebhooks(webhooks, customer.external_ref, erasedRef(customer.id));
   await deleteSlipFiles(call, customer);
-  return eraseAccount(call, customer);
+  return eraseAccount(call, customer, check);
+}
+
+export const eraseCustomer = async (call: PrivacyCall, key: CustomerKey, erasure: Erasure) =>
+  eraseAll(call, await planErasure(call, key, erasure));
+
+/**
+ * Erases one customer whom a restore has brought back, if any is left. Their account was closed after the backup, so
+ * whatever is open in it refuses nothing: the subscription ends, and the money is the operator's to record again.
+ */
+export async function eraseAgain(call: PrivacyCall): Promise<ErasedAgain> {
+  const [[id] = []] = await call.db.values<[string]>(sql`select c.id from marks cross join customers c
+    on c.id = substr(marks.name, ${TO_ERASE.length + 1}) where marks.name glob ${sql.raw(`'${TO_ERASE}*'`)} limit 1`);
+  if (!id) return {};
+  const { subscription } = await getCustomer(call, { id });
+  if (subscription && !subscription.canceled_at) await cancelSubscription(call, subscription.id, false);
+  const { balance, credit } = await eraseAll(call, await openCustomer(call, { id }), () => {});
+  await call.db.delete(checkpoints).where(eq(checkpoints.name, TO_ERASE + id));
+  return { customer: { id, settled: balance === 0 && credit === 0 } };
 }

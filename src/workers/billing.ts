@@ -7,7 +7,7 @@ import { rootKey } from "../backup/guard.ts";
 import { holdProbe, isHeld } from "../backup/hold.ts";
 import { previousKeyProbe } from "../backup/key-rotation.ts";
 import { copyBooks, type NightlyDeps, NightlySettings, nightlyProbe } from "../backup/nightly.ts";
-import { backupRoutes, dropAbandonedSnapshots } from "../backup/routes.ts";
+import { backupRoutes, dropAbandonedSnapshots, Nothing, stepsBehind } from "../backup/routes.ts";
 import type { BackupDeps } from "../backup/stores.ts";
 import { matchTransfers } from "../billing/bank/matching/settle.ts";
 import { CardSettings, takesCards } from "../billing/cards/settings.ts";
@@ -43,6 +43,7 @@ import { oncePerEnv, parseSettings } from "../platform/settings.ts";
 import { portalRoutes } from "../portal/routes.ts";
 import { portal } from "../portal/site.tsx";
 import { type PortalDeps, PortalSettings } from "../portal/visitor.ts";
+import { eraseAgain } from "../privacy/erase.ts";
 import { privacyRoutes } from "../privacy/routes.ts";
 import { BILLING_EVENTS } from "../sdk/contract/accounts/billing-events.ts";
 import { OPERATIONAL_EVENTS } from "../sdk/contract/events.ts";
@@ -154,6 +155,7 @@ mountApi(app, { title: "Doorbell billing", description: "Subscription billing an
   ...appRoutes,
   ...backupRoutes("/v1/backup", adminKey<Deps>(), rootKey<Deps>()),
   ...booksRoutes("/v1/backup", adminKey<Deps>()),
+  stepsBehind(rootKey<Deps>(), "/v1/backup")("restore-erase", Nothing, eraseAgain),
   ...health.routes,
 ]);
 mountReferenceAndAssets(app);

@@ -8,8 +8,9 @@ import { signedIn } from "../console/tab.ts";
 import { admin, caller, cron, ok, refusal } from "../harness/api.ts";
 import { advance, advanceTo } from "../harness/clock.ts";
 import { configure, envs } from "../harness/env.ts";
+import { newUser, ops, PASSWORD, visitor, wireEstate } from "../harness/estate.ts";
 import { standInMailer } from "../harness/mailer.ts";
-import { BILLING_URL } from "../harness/network.ts";
+import { BILLING_URL, ESTATE_URL } from "../harness/network.ts";
 import { newSink, publish } from "../harness/sink.ts";
 import { populate } from "../robustness/populate.ts";
 import text from "../robustness/stored-state.json5?raw";
@@ -58,13 +59,86 @@ test("over the books that it came from, numbers carry on exactly, even after an 
 
 test("a key that was revoked after the backup stays revoked, and the others work", async () => {
   const app = await openShop();
+  const older = await takeBackup();
   const leaked = await ok(admin.post("/v1/keys", { name: "Leaked" }));
   const backup = await takeBackup();
   await ok(admin.post(`/v1/keys/${leaked.id}/revoke`));
-  await restore(backup);
-  await restore(backup);
+  for (const each of [backup, older, backup]) await restore(each);
   expect(await refusal(caller(BILLING_URL, leaked.api_key).get("/v1/apps"))).toBe("401 invalid_key");
   await ok(app.get("/v1/app"));
+});
+
+/** Is interrupted once, and then runs twice. */
+async function restoreUnevenly(backup, options) {
+  const midway = () => Promise.reject(new Error("interrupted"));
+  await expect(restore(backup, { ...options, midway })).rejects.toThrow("interrupted");
+  await restore(backup, options);
+  await restore(backup, options);
+}
+
+test("a customer who left and was erased after the backup stays erased, and is billed no more", async () => {
+  const app = await openShop({ app: { sandbox: false } });
+  const older = await takeBackup();
+  const gone = await enrol(app, { external_ref: "zebedee", email: "zebedee@example.com" });
+  const stays = await enrol(app);
+  await ok(
+    app.post("/v1/endpoints", { url: "https://zebedee.example.com/", external_ref: "zebedee", event_types: ["a.b"] }),
+  );
+  const backup = await takeBackup();
+  await gone.pay(54_000);
+  await ok(app.post(`${gone.subscription}/cancel`, { at_period_end: false }));
+  await ok(app.post(`${gone.path}/erase`, {}));
+  await restore(older);
+  await restoreUnevenly(backup);
+  expect(JSON.stringify([await rowsOf("BILLING_DB"), await rowsOf("WEBHOOK_DB")])).not.toContain("zebedee");
+  expect(await ok(app.get(`/v1/customers/erased-${gone.id}`))).toMatchObject({ status: "canceled", balance: 54_000 });
+  expect((await stays.read()).subscription.canceled_at).toBeNull();
+});
+
+test("revoked links, ended sessions, old secrets and deleted endpoints do not come back", async () => {
+  const app = await openShop();
+  await enrol(app);
+  const link = () => ok(app.post("/v1/portal-links", { external_ref: "owner" }));
+  const [revoked, kept, rotated, deleted] = [await link(), await link(), await newSink(app), await newSink(app)];
+  await signedIn();
+  const backup = await takeBackup();
+  await ok(app.post(`/v1/portal-links/${revoked.id}/revoke`));
+  await env.BILLING_DB.exec("delete from console_sessions");
+  const { secret } = await ok(app.post(`/v1/endpoints/${rotated.id}/rotate-secret`, { overlap_seconds: 0 }));
+  await ok(app.delete(`/v1/endpoints/${deleted.id}`));
+  await restoreUnevenly(backup);
+  const { portal_links, console_sessions } = await rowsOf("BILLING_DB");
+  expect([portal_links.map(([, id]) => id), console_sessions]).toEqual([[kept.id], undefined]);
+  expect(await ok(app.get(`/v1/endpoints/${rotated.id}/secret`))).toMatchObject({ secret });
+  expect(await refusal(app.get(`/v1/endpoints/${deleted.id}`))).toBe("404 endpoint_not_found");
+});
+
+test("a card that was removed after the backup stays removed", async () => {
+  const { app, owner, payByCard } = await openTill();
+  await payByCard({ save_card: true });
+  const backup = await takeBackup();
+  await ok(app.post(`${owner.path}/remove-card`));
+  await restoreUnevenly(backup);
+  expect(await ok(app.get(`${owner.path}/card`))).toMatchObject({ card: null });
+});
+
+test("in the estate, a changed password stays changed, and only an ended session is dead", async () => {
+  await wireEstate({ webhooks: false });
+  const user = await newUser("tenant");
+  const logIn = (password) => visitor.post("/auth/login", { email: user.email, password });
+  const thief = caller(ESTATE_URL, (await ok(logIn(PASSWORD))).token);
+  const send = (name, body = {}) => ops.post(`/ops/backup/${name}`, body);
+  const backup = await takeBackup(send);
+  const password = "another long password";
+  await ok(user.post("/auth/password", { current_password: PASSWORD, password }));
+  await restoreUnevenly(backup, { send });
+  const answers = [
+    await thief.get("/api/leases"),
+    await user.get("/api/leases"),
+    await logIn(PASSWORD),
+    await logIn(password),
+  ];
+  expect(answers.map(({ status }) => status)).toEqual([401, 200, 401, 200]);
 });
 
 test("with the books lost, no number or reference comes twice, however often one backup is restored", async () => {

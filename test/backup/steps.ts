@@ -6,31 +6,34 @@ import { admin, ok } from "../harness/api.ts";
 export const step = (name, body = {}, as = admin) => as.post(`/v1/backup/${name}`, body);
 
 /** Reads a snapshot to its end. `meanwhile` runs before each page. */
-export async function readAll({ id, taken_at, databases }, meanwhile = async () => {}) {
+export async function readAll({ id, taken_at, databases }, meanwhile = async () => {}, send = step) {
   const pages = [];
   for (const { name: store, tables } of databases) {
     for (const table of tables) {
       let after = null;
       do {
         await meanwhile();
-        const { rows, next } = await ok(step("rows", { snapshot: id, store, table, after }));
+        const { rows, next } = await ok(send("rows", { snapshot: id, store, table, after }));
         if (rows.length > 0) pages.push({ store, table, rows });
         after = next;
       } while (after !== null);
     }
   }
-  await ok(step("end", { id }));
+  await ok(send("end", { id }));
   return { taken_at, databases, pages };
 }
 
-export const takeBackup = async () => readAll(await ok(step("begin")));
+export const takeBackup = async (send = step) => readAll(await ok(send("begin")), undefined, send);
 
 /** Gives what the books' last step answered. `midway` runs once the rows are in. */
-export async function restore({ taken_at, databases, pages }, { skips = {}, migrations = {}, midway } = {}) {
+export async function restore(
+  { taken_at, databases, pages },
+  { skips = {}, migrations = {}, midway, send = step } = {},
+) {
   const id = crypto.randomUUID();
   const booksFirst = databases.toReversed();
-  for (const database of booksFirst) await ok(step("restore-begin", { id, database }));
-  for (const page of pages) await ok(step("restore-rows", { id, ...page }));
+  for (const database of booksFirst) await ok(send("restore-begin", { id, database }));
+  for (const page of pages) await ok(send("restore-rows", { id, ...page }));
   await midway?.();
   const answers = [];
   for (const database of booksFirst) {
@@ -39,8 +42,9 @@ export async function restore({ taken_at, databases, pages }, { skips = {}, migr
       if (store === database.name) counts[table.name] = (counts[table.name] ?? 0) + rows.length;
     }
     const end = { id, database, counts, taken_at, skips, migrations: migrations[database.name] ?? [] };
-    answers.push(await ok(step("restore-end", end)));
+    answers.push(await ok(send("restore-end", end)));
   }
+  while ((await ok(step("restore-erase"))).customer);
   return answers[0];
 }
 

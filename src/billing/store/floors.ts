@@ -7,6 +7,8 @@ import type { Gap } from "../../sdk/contract/backup.ts";
 export const CUSTOMER_FLOOR = "floor customers";
 /** Set by a restore, until `doorbell resume`: what now looks unpaid may have been paid since. */
 export const RESTORE_HOLD = "restore_hold";
+/** With the id of a customer who was erased after the backup, until they are erased again. */
+export const TO_ERASE = "erase ";
 
 /** Each gap stays on record, as a checkpoint, for whoever audits the series. */
 export const IS_GAP = "name glob 'gap *'";

@@ -1,7 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { BOOKS, type Gap, type Migration, type RestoredBooks, type Survey } from "../../sdk/contract/backup.ts";
+import {
+  BOOKS,
+  type ErasedAgain,
+  type Gap,
+  type Migration,
+  type RestoredBooks,
+  type Survey,
+} from "../../sdk/contract/backup.ts";
 import { type CommonOptions, findConnection } from "../connection.ts";
 import { asFailure, Failure, misuse } from "../failure.ts";
 import { makeStateDir, readState, writePrivate } from "../files.ts";
@@ -164,6 +171,19 @@ async function load(path: string, sites: Site[], contents: Contents, options: Re
   }
 }
 
+/** The customers who were erased after the backup, one a call. */
+async function eraseAgain(billing: Site) {
+  const erased = [];
+  for (;;) {
+    const { customer } = await billing.step<ErasedAgain>("restore-erase").catch((error) => {
+      const { message, exitCode } = asFailure(error);
+      throw new Failure(`${message}\nCustomers who were erased after the backup may be back. Restore again.`, exitCode);
+    });
+    if (!customer) return erased;
+    erased.push(customer);
+  }
+}
+
 const SERIES = {
   invoices: { noun: "invoice", flag: "--skip-invoices" },
   credit_notes: { noun: "credit note", flag: "--skip-credit-notes" },
@@ -228,14 +248,20 @@ export async function restore(path: string, options: RestoreOptions) {
     const lacksKey = [...contents.keyIds].some((id) => !keyIds.includes(id));
     return { books: await load(path, sites, contents, options), lacksKey };
   });
+  const erased =
+    isLive && contents.workers.includes("billing") ? await eraseAgain(runningSite("billing", connection)) : [];
   if (!isLive) rmSync(join(stateDir, UNFINISHED_RESTORE));
   show(
     options,
-    { ...result, ...books, encryption_key_missing: lacksKey },
+    { ...result, ...books, erased, encryption_key_missing: lacksKey },
     ...counts.lines(),
     "",
     isLive ? "Restored. Run doorbell doctor." : `Restored into ${stateDir}. Run doorbell start.`,
     "Payments and changes made after the backup are not in it. docs/backups.md says what to do, under After a restore.",
+    ...erased.map(
+      ({ id, settled }) =>
+        `${id} was erased after the backup, and is erased again.${settled ? "" : " Their account needs settling again."}`,
+    ),
     ...adviceOn(books, lacksKey),
     ...adviceOnGaps(books.gaps, isLive),
   );

@@ -94,6 +94,11 @@ export interface RestoredBooks {
   held: boolean;
 }
 
+/** Without a customer, none was left to erase. */
+export interface ErasedAgain {
+  customer?: { id: string; settled: boolean };
+}
+
 /** A finished copy of the books in R2. Its pages are the files `backups/<id>/<n>`, each gzipped `Rows`. */
 export interface NightlyCopy {
   id: string;

@@ -1,0 +1,71 @@
+import { TO_ERASE } from "../billing/store/floors.ts";
+import type { Carryover } from "./stores.ts";
+
+// A restore often follows a leak, and must not bring back what was taken away since its backup.
+
+/**
+ * `found` selects the `id` and `at` of each thing that is gone. They are left as marks, which `apply` reads, so that
+ * they also outlast the restore of a backup that is too old to have the thing.
+ */
+const marked = (table: string, prefix: string, found: string, apply: Carryover["apply"] = () => []): Carryover => ({
+  table,
+  note: `select '${prefix}' || id as name, at from (${found})
+    union all select name, updated_at from marks where name glob '${prefix}*'`,
+  apply: (noted, takenAt) => [
+    `replace into marks select name, '', max(at) from ${noted} group by name`,
+    ...apply(`(select substr(name, ${prefix.length + 1}) as id, at from ${noted})`, takenAt),
+  ],
+});
+
+/** Of the owners that the replaced database knew, only the rows that were live there stay. */
+const stillLive = (table: string, key: string, owner: string, owners: string, isLive = "true"): Carryover => ({
+  table,
+  note: `select o.id as owner, t.${key} as key from ${owners} o left join ${table} t on t.${owner} = o.id and ${isLive}`,
+  apply: (noted) => [
+    `delete from ${table} where ${owner} in (select owner from ${noted})
+      and ${key} not in (select key from ${noted} where key is not null)`,
+  ],
+});
+
+/** These columns stay as they were in the replaced database. */
+const unchanged = (table: string, columns: string[]): Carryover => ({
+  table,
+  note: `select id, ${columns} from ${table}`,
+  apply: (noted) => [
+    `update ${table} set ${columns.map((it) => `${it} = n.${it}`)} from ${noted} n where n.id = ${table}.id`,
+  ],
+});
+
+export const OF_BOOKS: Carryover[] = [
+  marked("api_keys", "revoked ", "select id, revoked_at as at from api_keys where revoked_at is not null", (gone) => [
+    `update api_keys set revoked_at = gone.at from ${gone} gone where gone.id = api_keys.id`,
+    "delete from marks where name in (select 'revoked ' || id from api_keys)",
+  ]),
+  // Erasing takes every database, so it is a step of its own: see privacy/erase.ts.
+  marked("customers", TO_ERASE, "select id, 0 as at from customers where external_ref = 'erased-' || id", () => [
+    `delete from marks where name in (select '${TO_ERASE}' || id from customers where external_ref = 'erased-' || id)`,
+  ]),
+  marked(
+    "saved_cards",
+    "card removed ",
+    `select customer_id as id, at from account_changes
+      where action = 'card.removed' and customer_id not in (select customer_id from saved_cards)`,
+    (gone, takenAt) => [`delete from saved_cards where customer_id in (select id from ${gone} where at >= ${takenAt})`],
+  ),
+  stillLive("portal_links", "id", "app_id", "apps", "expires_at > 0"),
+  {
+    table: "console_sessions",
+    note: "select id from console_sessions",
+    apply: (noted) => [`delete from console_sessions where id not in (select id from ${noted})`],
+  },
+];
+
+export const OF_WEBHOOKS: Carryover[] = [
+  unchanged("endpoints", ["url", "scheme", "secrets", "headers", "header_names", "disabled_reason", "deleted_at"]),
+];
+
+export const OF_ESTATE: Carryover[] = [
+  unchanged("users", ["password_hash"]),
+  stillLive("sessions", "token_hash", "user_id", "users"),
+  stillLive("email_links", "token_hash", "user_id", "users", "used_at is null"),
+];
