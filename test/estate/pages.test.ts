@@ -58,7 +58,12 @@ test("with email off, the landlord's link takes a tenant to an offer that their 
   await offerTo(earlier.email);
   expect((await ok(earlier.get("/api/leases"))).data).toEqual([]);
 
+  const otherLandlord = await newUser();
+  const other = await signIn(otherLandlord);
+  expect((await other.open(await offerTo(otherLandlord.email))).text).toContain("Switch role under Account");
+
   const link = await offerTo("new@example.com");
+  expect((await other.open(link)).status).toBe(404);
   const tenant = newTab(ESTATE_URL);
   const details = { name: "Sample Tenant", email: "new@example.com", password: PASSWORD };
   expect((await tenant.submit(`/register?${new URLSearchParams({ next: link })}`, details)).path).toBe(link);

@@ -1,3 +1,4 @@
+import { Problem } from "../../platform/http/problem.ts";
 import { Button, Card, Empty, Facts, Named, Notice } from "../../ui/components.tsx";
 import { formatDate } from "../../ui/format.ts";
 import type { Field } from "../../ui/forms/fields.tsx";
@@ -86,6 +87,18 @@ const acceptance = (call: UserCall, lease: Lease) =>
     done: () => ({ message: "You have accepted the lease.", to: leaseLink(lease.id) }),
   });
 
+/** Whoever follows the link of an offer may be signed in as a landlord. */
+const openLease = (call: UserCall, id: string) =>
+  getLease(call, id).catch(async (error) => {
+    if (error.code !== "lease_not_found" || call.session.role === "tenant") throw error;
+    await getLease({ ...call, session: { ...call.session, role: "tenant", owner_id: null } }, id);
+    throw new Problem(
+      403,
+      "tenant_required",
+      "You are this lease's tenant. Switch role under Account, and open the link again.",
+    );
+  });
+
 export const leasePages = [
   userPage(
     "/leases",
@@ -120,7 +133,7 @@ export const leasePages = [
   }),
 
   userPage("/leases/view/:id", async (call, { c, params: { id } }) => {
-    const lease = await getLease(call, id);
+    const lease = await openLease(call, id);
     const isLandlord = call.session.role === "landlord";
     const isOffered = lease.status === "offered";
     return {
