@@ -44,6 +44,9 @@ const BUNDLED = [
 // Tests start some 200 Node processes, which would each compile wrangler, Miniflare or the command again.
 process.env.NODE_COMPILE_CACHE ??= resolve("node_modules/.cache/node");
 
+// Every core is busy already, so a garbage collector's helper threads only add work.
+process.env.MINIFLARE_WORKERD_V8_FLAGS ??= "--single-threaded-gc";
+
 // workerd waits for the disk at every commit. Where Linux has a roomy folder in memory, the stores go there.
 const MEMORY = "/dev/shm";
 const freeBytes = ({ bavail, bsize }) => bavail * bsize;
@@ -67,8 +70,8 @@ const timeouts = { testTimeout: 300_000, hookTimeout: 300_000 };
 
 export default defineConfig({
   test: {
-    // One more than the cores, since a test of pacing or of a process often only waits.
-    maxWorkers: availableParallelism() + 1,
+    // More than the cores, since a test of pacing or of a process often only waits.
+    maxWorkers: availableParallelism() + 2,
     sequence: { sequencer: LongFirst },
     projects: [
       {

@@ -6,6 +6,7 @@ import { BILLING_URL, ESTATE_URL, hang, refuse, serveAt, toWorker } from "../har
 import { likeProduction } from "../harness/production.ts";
 import { randomStream } from "../harness/random.ts";
 import { newSink } from "../harness/sink.ts";
+import { unmovedStores } from "../harness/stores.ts";
 import { simulateTime } from "../harness/timers.ts";
 
 /** Long enough that no run can exhaust a delivery, which would be no loss but would look like one. */
@@ -34,6 +35,7 @@ export const comesTrue = (look, timeout = 10_000) =>
 
 /** Both Workers on a platform that misbehaves, three endpoints, and a record of all that the API acknowledged. */
 export async function createWorld(seed) {
+  await unmovedStores();
   await configure("billing", { RETRY_LADDER });
   const app = await wireEstate({ settings: { GATE_DEADLINE: "2s" } });
   const network = randomStream(`${seed} network`);

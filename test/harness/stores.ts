@@ -1,5 +1,7 @@
 import { applyD1Migrations, reset } from "cloudflare:test";
 import { env } from "cloudflare:workers";
+import { openDb } from "../../src/platform/db/d1.ts";
+import { clearMoved, moveOn } from "../../src/webhooks/move.ts";
 
 export const DATABASES = { billing: "BILLING_DB", webhooks: "WEBHOOK_DB", estate: "ESTATE_DB" };
 const OURS = "name not glob '_cf_*' and name not glob '__*' and name not glob 'sqlite_*'";
@@ -21,20 +23,34 @@ export async function dumpAll(query) {
   return [...schema, ...Object.values(await dumpTables(query))].flat();
 }
 
-/** By database, what its migrations left. Each `alter table` reads the whole schema again, so they run only once. */
-const migrated = {};
+const bindings = Object.values(DATABASES);
 
-async function migrate(name) {
-  const db = env[DATABASES[name]];
-  if (migrated[name]) return db.prepare(migrated[name]).run();
-  await applyD1Migrations(db, env.MIGRATIONS[name]);
-  migrated[name] = (await dumpAll((sql) => db.prepare(sql).raw())).join(";\n");
+async function migrate() {
+  for (const [name, binding] of Object.entries(DATABASES)) await applyD1Migrations(env[binding], env.MIGRATIONS[name]);
 }
 
-/** Deletes every store, and makes the databases anew, as the real migrations leave them. */
-export async function emptyStores() {
-  // `reset` empties only the objects that are running, and `restart` stops those behind D1 too.
-  await Promise.all([...Object.values(DATABASES), "SPARE_DB"].map((binding) => env[binding].exec("select 1")));
-  await reset();
-  for (const name of Object.keys(DATABASES)) await migrate(name);
+/** What the dispatcher and cron do first on any new deployment, in about 40 calls. */
+async function migrateAndMove() {
+  await migrate();
+  const deps = { db: openDb(env.WEBHOOK_DB), books: openDb(env.BILLING_DB), now: () => 0 };
+  while ((await moveOn(deps)) !== "done");
+  await clearMoved(deps.books, Infinity);
 }
+
+/** Gives a function that deletes every store, and leaves the databases as `prepare` does. That runs only once. */
+function storesAfter(prepare) {
+  let dumps;
+  return async () => {
+    // `reset` empties only the objects that are running, and `restart` stops those behind D1 too.
+    await Promise.all([...bindings, "SPARE_DB"].map((binding) => env[binding].exec("select 1")));
+    await reset();
+    if (dumps) return Promise.all(bindings.map((binding, i) => env[binding].prepare(dumps[i].join(";\n")).run()));
+    await prepare();
+    dumps = await Promise.all(bindings.map((binding) => dumpAll((sql) => env[binding].prepare(sql).raw())));
+  };
+}
+
+export const emptyStores = storesAfter(migrateAndMove);
+
+/** As the migrations alone leave them: version 0.1's webhook tables are still to be moved. */
+export const unmovedStores = storesAfter(migrate);

@@ -9,6 +9,7 @@ import { configure, envs, restart } from "../harness/env.ts";
 import { logged, logsNamed, until } from "../harness/logs.ts";
 import { serveAt } from "../harness/network.ts";
 import { publish } from "../harness/sink.ts";
+import { unmovedStores } from "../harness/stores.ts";
 import { hurried } from "../harness/timers.ts";
 
 const EVENTS = 2300;
@@ -21,6 +22,7 @@ const oldIds = Array.from({ length: EVENTS }, (_, i) => `evt_${i + 1}`);
 
 /** Rows as version 0.1 kept them. The last three deliveries are pending, and rows up to 9,000 were pruned. */
 async function storeOldRows() {
+  await unmovedStores();
   const app = await openShop();
   const vault = createVault(envs.billing.ENCRYPTION_KEY);
   const sealed = async (value) => (await vault.seal(JSON.stringify(value))).replace(/\.\w+$/, "");
