@@ -1,7 +1,9 @@
 // The estate's writes, by its API and by its forms, in an order in which each succeeds.
 import { randomUUID } from "node:crypto";
 import dayjs from "dayjs";
-import { call, receive } from "../load.js";
+import { poll } from "../../src/cli/wait.ts";
+import { createSigner } from "../../src/sdk/signature/index.ts";
+import { call, receive, send } from "../load.js";
 import { browserOf, formOf, newSlip, programOf } from "./callers.js";
 import { mailedToken } from "./grow.js";
 
@@ -40,6 +42,12 @@ export async function writeEstate(time, site) {
   await ops.get(`${stored}/raw`);
   await ops.post(`${stored}/replay`);
   await ops.put("/ops/enforcement", { mode: "enforce" });
+
+  const receipt = JSON.stringify({ id: "1", type: "message.sent", data: { message_id: "text", status: "sent" } });
+  const headers = await createSigner({ scheme: "hex", secrets: site.sources.sms })(receipt);
+  await send("POST", `${estate_url}/webhooks/sms`, headers, receipt);
+  await poll(() => call(`${estate_url}/ops/messages/text`, ops_key).catch(() => false), 20_000, 10);
+  await ops.get("/ops/messages/text");
 }
 
 export async function sendEstateForms(time, { estate_url, landlord, tenant }) {

@@ -31,6 +31,7 @@ export async function sendCustomerForms(time, site, ref) {
   await onNewest("invoices", "void");
   await open(`credit-notes/${await newest("creditNotes")}/pdf`);
   await onCustomer("pay", { amount: ((await app.customers.get(ref)).balance / 100 + 5).toFixed(2) });
+  await onNewest("payments", "keep");
   await onCustomer("refund", { amount });
   await onNewest("refunds", "reverse");
   await onNewest("payments", "reverse");

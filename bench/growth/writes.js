@@ -26,6 +26,7 @@ export async function writeCustomer(time, { admin, app }, ref) {
   await time("void an invoice", () => admin.invoices.void(again.id, why));
 
   const payment = await time("pay all, and more", () => admin.payments.create(transfer(balance + 500)));
+  await time("keep the payment", () => admin.payments.keep(payment.id, why));
   const refund = await time("refund", () => admin.refunds.create({ ...transfer(100), ...why }));
   await time("reverse the refund", () => admin.refunds.reverse(refund.id, why));
   await time("reverse the payment", () => admin.payments.reverse(payment.id, why));
