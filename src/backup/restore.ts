@@ -11,7 +11,7 @@ import { IS_DATA, insertions, parentsFirst, tablesLike } from "./tables.ts";
 // read half of it or write into it, and none needs to check. One transaction at the end gives the names back.
 
 const loading = (table: string) => `_restoring_${table}`;
-const noted = (table: string) => `_noted_${table}`;
+const noted = (name: string) => `_noted_${name}`;
 const rename = (from: string, to: string) => `alter table ${quote(from)} rename to ${quote(to)}`;
 
 /** The table of a restore that is under way. `replaced` is what was noted of the data before it went. */
@@ -24,6 +24,20 @@ async function dropTables(sql: Sql, where: string) {
   for (const name of (await parentsFirst(sql, await tablesLike(sql, where))).reverse()) {
     await sql([`drop table if exists ${quote(name)}`]);
   }
+}
+
+/** The mark of when a database was last restored. Each backup that it gives from then on has it too. */
+const RESTORED = "restored";
+const restoredAt = (marks: string) =>
+  `select coalesce(max(updated_at), 0) as at from ${marks} where name = '${RESTORED}'`;
+const LAST_RESTORE: Carryover = { name: RESTORED, note: restoredAt("marks"), apply: () => [] };
+
+/** None where the backup is a later one of another deployment, as after a rehearsed move: it knows better. */
+async function carryoversFor(sql: Sql, { database, taken_at }: RestoreEnd, stores: Stores, notes: string[]) {
+  if (!notes.includes(noted(RESTORED)) || !database.tables.some(({ name }) => name === "marks")) return [];
+  const behind = `select 1 from ${noted(RESTORED)} where at < ? and at <> (${restoredAt(loading("marks"))})`;
+  if ((await select(sql, query(behind, taken_at))).length > 0) return [];
+  return stores.carryovers(database.name).filter(({ name }) => notes.includes(noted(name)));
 }
 
 /** Those whose tables are there. A database that is new, broken or half restored lacks some. */
@@ -43,7 +57,7 @@ export async function beginRestore(sql: Sql, id: string, { name, schema, tables 
   await dropSnapshot(sql);
   await dropTables(sql, leftovers);
   const live = await tablesLike(sql, IS_DATA);
-  const carryovers = await readable(sql, stores.carryovers(name));
+  const carryovers = await readable(sql, [LAST_RESTORE, ...stores.carryovers(name)]);
   await sql([
     STATE,
     // What an interrupted restore has noted is kept.
@@ -51,7 +65,7 @@ export async function beginRestore(sql: Sql, id: string, { name, schema, tables 
       `insert into _restore values (1, ?, (${stores.note?.(live) ?? "null"})) on conflict do update set id = excluded.id`,
       id,
     ),
-    ...carryovers.map(({ table, note }) => `create table if not exists ${noted(table)} as ${note}`),
+    ...carryovers.map(({ name, note }) => `create table if not exists ${noted(name)} as ${note}`),
     ...live.map((name) => rename(name, `_replaced_${name}`)),
   ]);
   await dropTables(sql, leftovers);
@@ -77,7 +91,7 @@ const MIGRATIONS_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations (id INTEGER P
 export const forget = (checkpoint: string) => query("delete from marks where name = ?", checkpoint);
 
 /** Puts the database in service, migrated, with what the Worker adds done in the same transaction. */
-export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores) {
+export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores, now: number) {
   const { id, database, counts, migrations, taken_at } = end;
   const last = (await stores.prepare?.(end)) ?? [];
   await requireUnderWay(sql, id);
@@ -88,7 +102,7 @@ export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores) {
     throw new Problem(409, "restore_incomplete", `${name} has ${found?.rows} of its ${counts[name]} rows.`);
   }
   const notes = await tablesLike(sql, `name glob '${noted("*")}'`);
-  const carryovers = stores.carryovers(database.name).filter(({ table }) => notes.includes(noted(table)));
+  const carryovers = await carryoversFor(sql, end, stores, notes);
   await sql([
     ...names.map((name) => rename(loading(name), name)),
     MIGRATIONS_TABLE,
@@ -101,7 +115,8 @@ export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores) {
       query("insert into d1_migrations (name) values (?)", name),
     ]),
     forget(CRON_CHECKPOINT),
-    ...carryovers.flatMap(({ table, apply }) => apply(noted(table), taken_at)),
+    ...carryovers.flatMap(({ name, apply }) => apply(noted(name), taken_at)),
+    query("replace into marks values (?, '', ?)", RESTORED, now),
     ...last,
     ...[...notes, "_restore"].map((name) => `drop table ${name}`),
   ]);

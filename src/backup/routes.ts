@@ -139,9 +139,9 @@ export function backupRoutes<Deps, Call extends BackupDeps & { actor?: string }>
         ? inbox.write(insertions(page.table, page.rows))
         : loadRows(databaseOf(stores, page.store), id, page));
     }),
-    write("restore-end", RestoreEnd, async ({ stores, log }, end) => {
+    write("restore-end", RestoreEnd, async ({ stores, log, now }, end) => {
       const { name } = end.database;
-      await endRestore(databaseOf(stores, name), end, stores);
+      await endRestore(databaseOf(stores, name), end, stores, now());
       log.warn("restore.finished", { database: name });
       return stores.report?.(end);
     }),

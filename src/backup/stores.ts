@@ -4,7 +4,8 @@ import type { Query, Sql } from "./sql.ts";
 
 /** What a restored table takes from the database that it replaces. */
 export interface Carryover {
-  table: string;
+  /** Unique in its database. */
+  name: string;
   /** A select, on the data as it goes. */
   note: string;
   /** Statements on the restored data, given the table that holds what was noted, and the time of the backup. */

@@ -7,8 +7,8 @@ import type { Carryover } from "./stores.ts";
  * `found` selects the `id` and `at` of each thing that is gone. They are left as marks, which `apply` reads, so that
  * they also outlast the restore of a backup that is too old to have the thing.
  */
-const marked = (table: string, prefix: string, found: string, apply: Carryover["apply"] = () => []): Carryover => ({
-  table,
+const marked = (name: string, prefix: string, found: string, apply: Carryover["apply"] = () => []): Carryover => ({
+  name,
   note: `select '${prefix}' || id as name, at from (${found})
     union all select name, updated_at from marks where name glob '${prefix}*'`,
   apply: (noted, takenAt) => [
@@ -19,7 +19,7 @@ const marked = (table: string, prefix: string, found: string, apply: Carryover["
 
 /** Of the owners that the replaced database knew, only the rows that were live there stay. */
 const stillLive = (table: string, key: string, owner: string, owners: string, isLive = "true"): Carryover => ({
-  table,
+  name: table,
   note: `select o.id as owner, t.${key} as key from ${owners} o left join ${table} t on t.${owner} = o.id and ${isLive}`,
   apply: (noted) => [
     `delete from ${table} where ${owner} in (select owner from ${noted})
@@ -28,11 +28,11 @@ const stillLive = (table: string, key: string, owner: string, owners: string, is
 });
 
 /** These columns stay as they were in the replaced database. */
-const unchanged = (table: string, columns: string[]): Carryover => ({
-  table,
-  note: `select id, ${columns} from ${table}`,
+const unchanged = (table: string, columns: string[], key = "id"): Carryover => ({
+  name: table,
+  note: `select ${key} as id, ${columns} from ${table}`,
   apply: (noted) => [
-    `update ${table} set ${columns.map((it) => `${it} = n.${it}`)} from ${noted} n where n.id = ${table}.id`,
+    `update ${table} set ${columns.map((it) => `${it} = n.${it}`)} from ${noted} n where n.id = ${table}.${key}`,
   ],
 });
 
@@ -46,15 +46,16 @@ export const OF_BOOKS: Carryover[] = [
     `delete from marks where name in (select '${TO_ERASE}' || id from customers where external_ref = 'erased-' || id)`,
   ]),
   marked(
-    "saved_cards",
+    "removed_cards",
     "card removed ",
     `select customer_id as id, at from account_changes
-      where action = 'card.removed' and customer_id not in (select customer_id from saved_cards)`,
+      where action in ('card.removed', 'card.disputed') and customer_id not in (select customer_id from saved_cards)`,
     (gone, takenAt) => [`delete from saved_cards where customer_id in (select id from ${gone} where at >= ${takenAt})`],
   ),
+  unchanged("saved_cards", ["card"], "customer_id"),
   stillLive("portal_links", "id", "app_id", "apps", "expires_at > 0"),
   {
-    table: "console_sessions",
+    name: "console_sessions",
     note: "select id from console_sessions",
     apply: (noted) => [`delete from console_sessions where id not in (select id from ${noted})`],
   },

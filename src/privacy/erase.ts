@@ -10,9 +10,10 @@ import type { Call } from "../identity/call.ts";
 import type { AppRow } from "../identity/schema.ts";
 import { checkpoints } from "../platform/db/schema.ts";
 import { Problem } from "../platform/http/problem.ts";
+import type { Customer } from "../sdk/contract/accounts/customers.ts";
 import type { Erasure } from "../sdk/contract/accounts/privacy.ts";
 import type { ErasedAgain } from "../sdk/contract/backup.ts";
-import type { WebhookDeps } from "../webhooks/deps.ts";
+import type { WebhookCall, WebhookDeps } from "../webhooks/deps.ts";
 import { countUndelivered, eraseWebhooks } from "../webhooks/erase.ts";
 import { openWebhooks } from "../webhooks/guard.ts";
 
@@ -27,7 +28,7 @@ export async function openCustomer(call: PrivacyCall, key: CustomerKey) {
   return { customer, webhooks: await openWebhooks({ ...call, app, idempotency: undefined }, { strict: true }) };
 }
 
-type Opened = Awaited<ReturnType<typeof openCustomer>>;
+type Opened = { customer: Customer; webhooks?: WebhookCall };
 
 /** Refuses an erasure that cannot be made yet. */
 export async function planErasure(call: PrivacyCall, key: CustomerKey, { drop_undelivered }: Erasure) {
@@ -44,7 +45,7 @@ export async function planErasure(call: PrivacyCall, key: CustomerKey, { drop_un
  * fails on the way is finished by asking again.
  */
 async function eraseAll(call: PrivacyCall, { customer, webhooks }: Opened, check?: () => void) {
-  await eraseWebhooks(webhooks, customer.external_ref, erasedRef(customer.id));
+  if (webhooks) await eraseWebhooks(webhooks, customer.external_ref, erasedRef(customer.id));
   await deleteSlipFiles(call, customer);
   return eraseAccount(call, customer, check);
 }
@@ -55,14 +56,21 @@ export const eraseCustomer = async (call: PrivacyCall, key: CustomerKey, erasure
 /**
  * Erases one customer whom a restore has brought back, if any is left. Their account was closed after the backup, so
  * whatever is open in it refuses nothing: the subscription ends, and the money is the operator's to record again.
+ * Webhooks that were not restored are erased already, and what they hold under that reference is a newer customer's.
  */
-export async function eraseAgain(call: PrivacyCall): Promise<ErasedAgain> {
+export async function eraseAgain(call: PrivacyCall, restored: { webhooks: boolean }): Promise<ErasedAgain> {
   const [[id] = []] = await call.db.values<[string]>(sql`select c.id from marks cross join customers c
     on c.id = substr(marks.name, ${TO_ERASE.length + 1}) where marks.name glob ${sql.raw(`'${TO_ERASE}*'`)} limit 1`);
   if (!id) return {};
-  const { subscription } = await getCustomer(call, { id });
+  const { customer, webhooks } = await openCustomer(call, { id });
+  const { subscription } = await eraseAll(
+    call,
+    { customer, webhooks: restored.webhooks ? webhooks : undefined },
+    () => {},
+  );
+  // After the erasure, so that its event does not name the old reference.
   if (subscription && !subscription.canceled_at) await cancelSubscription(call, subscription.id, false);
-  const { balance, credit } = await eraseAll(call, await openCustomer(call, { id }), () => {});
+  const { balance, credit } = await getCustomer(call, { id });
   await call.db.delete(checkpoints).where(eq(checkpoints.name, TO_ERASE + id));
   return { customer: { id, settled: balance === 0 && credit === 0 } };
 }

@@ -7,7 +7,7 @@ import { rootKey } from "../backup/guard.ts";
 import { holdProbe, isHeld } from "../backup/hold.ts";
 import { previousKeyProbe } from "../backup/key-rotation.ts";
 import { copyBooks, type NightlyDeps, NightlySettings, nightlyProbe } from "../backup/nightly.ts";
-import { backupRoutes, dropAbandonedSnapshots, Nothing, stepsBehind } from "../backup/routes.ts";
+import { backupRoutes, dropAbandonedSnapshots, stepsBehind } from "../backup/routes.ts";
 import type { BackupDeps } from "../backup/stores.ts";
 import { matchTransfers } from "../billing/bank/matching/settle.ts";
 import { CardSettings, takesCards } from "../billing/cards/settings.ts";
@@ -155,7 +155,7 @@ mountApi(app, { title: "Doorbell billing", description: "Subscription billing an
   ...appRoutes,
   ...backupRoutes("/v1/backup", adminKey<Deps>(), rootKey<Deps>()),
   ...booksRoutes("/v1/backup", adminKey<Deps>()),
-  stepsBehind(rootKey<Deps>(), "/v1/backup")("restore-erase", Nothing, eraseAgain),
+  stepsBehind(rootKey<Deps>(), "/v1/backup")("restore-erase", z.object({ webhooks: z.boolean() }), eraseAgain),
   ...health.routes,
 ]);
 mountReferenceAndAssets(app);

@@ -7,6 +7,7 @@ import { cronAfter, cronOn, openTill } from "../cards/till.ts";
 import { signedIn } from "../console/tab.ts";
 import { admin, caller, cron, ok, refusal } from "../harness/api.ts";
 import { advance, advanceTo } from "../harness/clock.ts";
+import { settled } from "../harness/deferred.ts";
 import { configure, envs } from "../harness/env.ts";
 import { newUser, ops, PASSWORD, visitor, wireEstate } from "../harness/estate.ts";
 import { standInMailer } from "../harness/mailer.ts";
@@ -120,6 +121,66 @@ test("a card that was removed after the backup stays removed", async () => {
   await ok(app.post(`${owner.path}/remove-card`));
   await restoreUnevenly(backup);
   expect(await ok(app.get(`${owner.path}/card`))).toMatchObject({ card: null });
+});
+
+test("a card that was replaced, or dropped by a dispute, does not come back", async () => {
+  const { stripe, payByCard, ring } = await openTill();
+  const intent = await payByCard({ save_card: true });
+  const backup = await takeBackup();
+  await env.BILLING_DB.exec("update saved_cards set card = json_set(card, '$.last4', '1881')");
+  await restoreUnevenly(backup);
+  expect(String((await rowsOf("BILLING_DB")).saved_cards)).toContain("1881");
+  stripe.dispute(intent);
+  await ring();
+  await restoreUnevenly(backup);
+  expect((await rowsOf("BILLING_DB")).saved_cards).toBeUndefined();
+});
+
+test("restoring only the books leaves the webhooks of whoever has an erased customer's reference now", async () => {
+  const app = await openShop();
+  const gone = await enrol(app);
+  const { taken_at, databases, pages } = await takeBackup();
+  await gone.pay(54_000);
+  await ok(app.post(`${gone.subscription}/cancel`, { at_period_end: false }));
+  await ok(app.post(`${gone.path}/erase`, {}));
+  const newer = await enrol(app);
+  const endpoint = { url: "https://newer.example.com/", external_ref: "owner", event_types: ["a.b"] };
+  const { id } = await ok(app.post("/v1/endpoints", endpoint));
+  await settled();
+  const events = await newer.eventTypes();
+  await restore({
+    taken_at,
+    databases: databases.filter(({ name }) => name === "BILLING_DB"),
+    pages: pages.filter(({ store }) => store === "BILLING_DB"),
+  });
+  await settled();
+  expect(await ok(app.get(`/v1/endpoints/${id}`))).toMatchObject(endpoint);
+  expect(await newer.eventTypes()).toEqual(events);
+  expect(await ok(app.get(`/v1/customers/erased-${gone.id}`))).toMatchObject({ status: "canceled" });
+});
+
+test("a move that was rehearsed takes nothing from the rehearsal", async () => {
+  const app = await openShop();
+  await enrol(app);
+  const sink = await newSink(app);
+  const early = await takeBackup();
+  await advance(60_000);
+  const { secret } = await ok(app.post(`/v1/endpoints/${sink.id}/rotate-secret`, { overlap_seconds: 0 }));
+  await ok(app.post("/v1/portal-links", { external_ref: "owner" }));
+  const final = await takeBackup();
+  await loseTheBooks();
+  await restore(early);
+  await advance(60_000);
+  // The first deployment has served on meanwhile.
+  await restoreUnevenly({ ...final, taken_at: final.taken_at + 60_000 });
+  expect(await ok(app.get(`/v1/endpoints/${sink.id}/secret`))).toMatchObject({ secret });
+  expect((await rowsOf("BILLING_DB")).portal_links).toHaveLength(1);
+
+  await advance(60_000);
+  const own = await takeBackup();
+  await ok(app.delete(`/v1/endpoints/${sink.id}`));
+  await restore(own);
+  expect(await refusal(app.get(`/v1/endpoints/${sink.id}`))).toBe("404 endpoint_not_found");
 });
 
 test("in the estate, a changed password stays changed, and only an ended session is dead", async () => {

@@ -44,7 +44,8 @@ export async function restore(
     const end = { id, database, counts, taken_at, skips, migrations: migrations[database.name] ?? [] };
     answers.push(await ok(send("restore-end", end)));
   }
-  while ((await ok(step("restore-erase"))).customer);
+  const webhooks = databases.some(({ name }) => name === "WEBHOOK_DB");
+  while ((await ok(step("restore-erase", { webhooks }))).customer);
   return answers[0];
 }
 

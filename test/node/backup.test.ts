@@ -49,8 +49,9 @@ function contentsOf(stateDir) {
     for (const { type, name, sql } of objects.all()) {
       const columns = db.prepare("select name from pragma_table_info(?)").all(name);
       const values = columns.map(({ name }) => `, typeof("${name}") || hex("${name}")`).join("");
-      // A restore adds the floors of its numbers, and forgets when the chores last ran.
-      const where = "where name not glob 'floor *' and name not in ('cron', 'queue_canary', 'nightly_copy')";
+      // A restore adds its own time and the floors of its numbers, and forgets when the chores last ran.
+      const where =
+        "where name not glob 'floor *' and name not in ('cron', 'queue_canary', 'nightly_copy', 'restored')";
       const select = `select rowid ${values} from "${name}" ${name === "marks" ? where : ""} order by rowid`;
       const rows = type === "table" ? db.prepare(select).all() : [];
       if (path.includes("d1") || rows.length > 0) contents[`${path} ${name}`] = [sql.replaceAll(/["`]/g, ""), rows];

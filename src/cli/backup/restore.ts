@@ -172,10 +172,11 @@ async function load(path: string, sites: Site[], contents: Contents, options: Re
 }
 
 /** The customers who were erased after the backup, one a call. */
-async function eraseAgain(billing: Site) {
+async function eraseAgain(billing: Site, { databases }: Contents) {
+  const webhooks = databases.some(({ database }) => database.tables.some(({ name }) => name === "endpoints"));
   const erased = [];
   for (;;) {
-    const { customer } = await billing.step<ErasedAgain>("restore-erase").catch((error) => {
+    const { customer } = await billing.step<ErasedAgain>("restore-erase", { webhooks }).catch((error) => {
       const { message, exitCode } = asFailure(error);
       throw new Failure(`${message}\nCustomers who were erased after the backup may be back. Restore again.`, exitCode);
     });
@@ -224,20 +225,28 @@ function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
   ];
 }
 
+const NOT_UNDONE =
+  "A restore does not undo an erasure, a revocation, or a change to an endpoint or password. See What was taken away, in docs/backups.md.";
+
 export async function restore(path: string, options: RestoreOptions) {
   const isLive = isDeployed(options);
   const connection = findDeployment(options);
   const contents = await inspect(path, options.only ? [options.only] : WORKERS);
   const { counts } = contents;
   const result = { file: path, ...counts.summary() };
-  if (options.dryRun) return show(options, result, ...counts.lines(), "", `${path} is whole. Nothing was changed.`);
+  if (options.dryRun) {
+    const verdict = [`${path} is whole. Nothing was changed.`, ...(isLive ? [NOT_UNDONE] : [])];
+    return show(options, result, ...counts.lines(), "", ...verdict);
+  }
   if (isLive && contents.workers.includes("estate") && !connection.has("estate_url")) {
     throw misuse("The backup has an estate, and this deployment has none. Pass --only billing.");
   }
   if (isLive && !options.replace) {
     const names = contents.databases.map(({ database }) => database.name).join(", ");
     const effect = `This would put ${names} at ${connection.need(`${contents.workers[0] ?? "billing"}_url`)} back to ${result.taken_at}`;
-    throw misuse(`${effect}, and delete all that they hold now. Back that up first, and pass --replace.`);
+    throw misuse(
+      `${effect}, and delete all that they hold now. Back that up first, and pass --replace.\n${NOT_UNDONE}`,
+    );
   }
   const stateDir = stateDirOf(process.env);
   const { books, lacksKey } = await withCleanups(async (afterwards) => {
@@ -249,7 +258,9 @@ export async function restore(path: string, options: RestoreOptions) {
     return { books: await load(path, sites, contents, options), lacksKey };
   });
   const erased =
-    isLive && contents.workers.includes("billing") ? await eraseAgain(runningSite("billing", connection)) : [];
+    isLive && contents.workers.includes("billing")
+      ? await eraseAgain(runningSite("billing", connection), contents)
+      : [];
   if (!isLive) rmSync(join(stateDir, UNFINISHED_RESTORE));
   show(
     options,
