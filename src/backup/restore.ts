@@ -102,7 +102,7 @@ export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores, now:
     throw new Problem(409, "restore_incomplete", `${name} has ${found?.rows} of its ${counts[name]} rows.`);
   }
   const notes = await tablesLike(sql, `name glob '${noted("*")}'`);
-  const carryovers = await carryoversFor(sql, end, stores, notes);
+  const carryovers = end.exact ? [] : await carryoversFor(sql, end, stores, notes);
   await sql([
     ...names.map((name) => rename(loading(name), name)),
     MIGRATIONS_TABLE,

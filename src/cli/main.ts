@@ -157,6 +157,7 @@ command("restore <file>", "load a backup: into an empty STATE_DIR, or with --con
   .addOption(onlyOption())
   .option("--dry-run", "check the file and say what it holds, and change nothing")
   .option("--replace", "delete what the deployment holds now")
+  .option("--exact", "bring back what was erased, revoked or changed since the backup, too")
   .option("--skip-invoices <count>", "how many were issued after the backup, if you know", wholeNumber)
   .option("--skip-credit-notes <count>", "the same for credit notes", wholeNumber)
   .action(restore);

@@ -96,6 +96,23 @@ test("a customer who left and was erased after the backup stays erased, and is b
   expect((await stays.read()).subscription.canceled_at).toBeNull();
 });
 
+test("an exact restore undoes a mistaken erasure and a changed URL, and still issues no number twice", async () => {
+  const app = await openShop({ app: { sandbox: false } });
+  const owner = await enrol(app, { name: "Zebedee" });
+  const { id, url } = await ok(app.post("/v1/endpoints", { url: "https://own.example.com/", event_types: ["a.b"] }));
+  const backup = await takeBackup();
+  await ok(app.patch(`/v1/endpoints/${id}`, { url: "https://other.example.com/" }));
+  await enrol(app, { external_ref: "lost" });
+  await owner.pay(54_000);
+  await ok(app.post(`${owner.subscription}/cancel`, { at_period_end: false }));
+  await ok(app.post(`${owner.path}/erase`, {}));
+  await restore(backup);
+  await restore(backup, { exact: true });
+  expect(await owner.read()).toMatchObject({ name: "Zebedee", subscription: { canceled_at: null } });
+  expect(await ok(app.get(`/v1/endpoints/${id}`))).toMatchObject({ url });
+  expect(await (await enrol(app, { external_ref: "next" })).invoices()).toMatchObject([{ number: 3 }]);
+});
+
 test("revoked links, ended sessions, old secrets and deleted endpoints do not come back", async () => {
   const app = await openShop();
   await enrol(app);

@@ -28,7 +28,7 @@ export const takeBackup = async (send = step) => readAll(await ok(send("begin"))
 /** Gives what the books' last step answered. `midway` runs once the rows are in. */
 export async function restore(
   { taken_at, databases, pages },
-  { skips = {}, migrations = {}, midway, send = step } = {},
+  { skips = {}, migrations = {}, midway, exact, send = step } = {},
 ) {
   const id = crypto.randomUUID();
   const booksFirst = databases.toReversed();
@@ -41,7 +41,7 @@ export async function restore(
     for (const { store, table, rows } of pages) {
       if (store === database.name) counts[table.name] = (counts[table.name] ?? 0) + rows.length;
     }
-    const end = { id, database, counts, taken_at, skips, migrations: migrations[database.name] ?? [] };
+    const end = { id, database, counts, taken_at, skips, exact, migrations: migrations[database.name] ?? [] };
     answers.push(await ok(send("restore-end", end)));
   }
   const webhooks = databases.some(({ name }) => name === "WEBHOOK_DB");

@@ -139,11 +139,13 @@ test("running Workers are backed up and restored through their addresses, and fr
   const addCustomer = (external_ref) => app.customers.create({ external_ref, name: "Later", plan: "standard" });
   const refs = async () => (await app.customers.list()).data.map(({ external_ref }) => external_ref);
   await addCustomer("later");
+  await app.endpoints.delete(made.endpoint.id);
 
   expect(await deployed("restore", live)).toMatchObject({ status: 2, stderr: expect.stringContaining("--replace") });
   expect(await refs()).toEqual([made.ownerId, "later"]);
-  await succeeds(deployed("restore", live, "--replace"));
+  await succeeds(deployed("restore", live, "--replace", "--exact"));
   expect(await refs()).toEqual([made.ownerId]);
+  expect(await app.endpoints.get(made.endpoint.id)).toMatchObject({ url: made.endpoint.url });
 
   await addCustomer("in the copy");
   const since = new Date().toISOString();

@@ -33,6 +33,7 @@ import { tally } from "./tally.ts";
 interface RestoreOptions extends CommonOptions {
   only?: WorkerName;
   replace?: boolean;
+  exact?: boolean;
   dryRun?: boolean;
   skipInvoices?: number;
   skipCreditNotes?: number;
@@ -158,7 +159,8 @@ async function load(path: string, sites: Site[], contents: Contents, options: Re
     const skips = { invoices: options.skipInvoices, credit_notes: options.skipCreditNotes };
     let books: RestoredBooks = { gaps: [], held: false };
     for (const { worker, database, migrations, taken_at } of contents.databases) {
-      const end = { id, database, migrations, taken_at, skips, counts: contents.counts.countsOf(database.name) };
+      const counts = contents.counts.countsOf(database.name);
+      const end = { id, database, migrations, taken_at, skips, counts, exact: options.exact };
       books = { ...books, ...(await siteOf(worker).step<Partial<RestoredBooks>>("restore-end", end)) };
     }
     return books;
@@ -225,8 +227,10 @@ function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
   ];
 }
 
-const NOT_UNDONE =
-  "A restore does not undo an erasure, a revocation, or a change to an endpoint or password. See What was taken away, in docs/backups.md.";
+const whatIsUndone = ({ exact }: RestoreOptions) =>
+  exact
+    ? "With --exact, erased customers, revoked keys and links, and old passwords and endpoint secrets come back."
+    : "Erasures, revocations, and changes to endpoints and passwords are undone only with --exact.";
 
 export async function restore(path: string, options: RestoreOptions) {
   const isLive = isDeployed(options);
@@ -235,7 +239,7 @@ export async function restore(path: string, options: RestoreOptions) {
   const { counts } = contents;
   const result = { file: path, ...counts.summary() };
   if (options.dryRun) {
-    const verdict = [`${path} is whole. Nothing was changed.`, ...(isLive ? [NOT_UNDONE] : [])];
+    const verdict = [`${path} is whole. Nothing was changed.`, ...(isLive ? [whatIsUndone(options)] : [])];
     return show(options, result, ...counts.lines(), "", ...verdict);
   }
   if (isLive && contents.workers.includes("estate") && !connection.has("estate_url")) {
@@ -245,7 +249,7 @@ export async function restore(path: string, options: RestoreOptions) {
     const names = contents.databases.map(({ database }) => database.name).join(", ");
     const effect = `This would put ${names} at ${connection.need(`${contents.workers[0] ?? "billing"}_url`)} back to ${result.taken_at}`;
     throw misuse(
-      `${effect}, and delete all that they hold now. Back that up first, and pass --replace.\n${NOT_UNDONE}`,
+      `${effect}, and delete all that they hold now. Back that up first, and pass --replace.\n${whatIsUndone(options)}`,
     );
   }
   const stateDir = stateDirOf(process.env);

@@ -74,6 +74,8 @@ export const RestoreEnd = z.object({
   migrations: z.array(Migration),
   taken_at: Count,
   skips: Skips,
+  /** Brings back what was revoked, erased or changed since, too. */
+  exact: z.boolean().default(false),
 });
 export type RestoreEnd = z.infer<typeof RestoreEnd>;
 
