@@ -5,7 +5,8 @@ import { expect, test } from "vitest";
 import { api } from "../../src/cli/api.ts";
 import { connect } from "../../src/cli/connection.ts";
 import { readState, writeState } from "../../src/cli/files.ts";
-import { DOORBELL, eventually, freePort, freePorts, launch, scratchFolder, sink } from "./processes.ts";
+import { startPair } from "../../src/cli/local/pair.ts";
+import { atEnd, DOORBELL, eventually, freePort, freePorts, launch, scratchFolder, sink } from "./processes.ts";
 
 const freshState = async () => ({ STATE_DIR: scratchFolder(), ...(await freePorts()) });
 const localFile = (env) => join(env.STATE_DIR, "local.json");
@@ -60,6 +61,18 @@ test("after kill -9 it starts again with the same keys and data, and follows the
     { url: `${estate_url}/webhooks/billing`, batch: { max_events: 100 } },
   ]);
   await second.kill();
+});
+
+test("cron first runs once the set-up is over, so that a long run cannot time it out", async () => {
+  const steps = [];
+  const pair = await startPair({
+    env: await freshState(),
+    onLog: (line, worker) => line.includes('"cron.finished"') && steps.push(`cron of ${worker}`),
+    prepare: async () => steps.push("set up"),
+  });
+  atEnd(() => pair.stop());
+  await eventually(() => expect(steps).toContain("cron of billing"));
+  expect(steps[0]).toBe("set up");
 });
 
 test("the Workers start apart and at once on a new state, and are wired together", async () => {

@@ -58,6 +58,8 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
   const { ports, stateDir, cronIntervalMs } = await readLocalSettings(env);
   const running = new Map<WorkerName, LocalWorker>();
   let settings: Environment;
+  // Cron waits for this. On large books it holds the runtime's one thread for longer than the set-up's calls wait.
+  const setUp = Promise.withResolvers<void>();
 
   const launch = (name: WorkerName, port: number, changes?: Environment) =>
     startWorker({
@@ -112,7 +114,7 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
       return worker.stop().finally(release);
     };
     running.set(name, { ...worker, stop });
-    void tick();
+    void setUp.promise.then(tick);
   }
 
   async function stop(only?: WorkerName) {
@@ -142,6 +144,7 @@ export async function startPair({ env, workers = WORKERS, onLog = () => {}, prep
     if (running.has("billing")) await turnOnBatches(connect(local).app(), urlOf(ports.estate)).catch(() => {});
     await prepare?.(local, stateDir);
     writeState(join(stateDir, "local.json"), local);
+    setUp.resolve();
     return { local, stateDir, start, stop, cron: async (name) => running.get(name)?.cron() };
   } catch (error) {
     await stop();
