@@ -260,7 +260,7 @@ test("a dry run refuses a coupon that has expired, or that earlier rows have use
     { code: "OLD", expires_at: "2020-01-01T00:00:00Z" },
     { code: "FEW", uses: 1, max_uses: 2 },
   ];
-  const count = couponCounter(coupons, false);
+  const count = couponCounter(coupons);
   expect(() => count("old")).toThrow("has expired");
   count("few");
   expect(() => count("FEW")).toThrow("no uses left");

@@ -90,6 +90,20 @@ test("an app's key brings a coupon over, and the run names that app", async () =
   expect((await app.customers.get("loyal")).subscription.coupon).toMatchObject({ code: "LOYAL" });
 });
 
+test("a coupon that runs out goes to the first rows, as the dry run said", async () => {
+  const { app, admin, doorbell } = await observingPair();
+  await admin.coupons.create({ code: "FEW", percent_off: 20, max_uses: 4 });
+  await app.customers.create({ external_ref: "earlier", name: "Earlier", plan: "standard", coupon: "FEW" });
+  // These take more calls than a new customer does, so later rows would overtake them.
+  for (const n of [0, 1, 2]) await app.customers.create({ external_ref: `o${n}`, name: "Known" });
+  const input = ["owner_id,name,coupon", ...Array.from({ length: 8 }, (_, n) => `o${n},Name,few`)].join("\n");
+  for (const flags of [["--dry-run"], []]) {
+    const args = ["backfill", "-", "--plan", "standard", "--paid-through", dateIn(9), "--json", ...flags];
+    const { errors } = (await doorbell(args, { input }).ended).json();
+    expect(errors.map(({ external_ref }) => external_ref)).toEqual(["o3", "o4", "o5", "o6", "o7"]);
+  }
+});
+
 test("a wrong run is named by the next, and --correct makes it as the rows say, once", async () => {
   const { app, admin, doorbell } = await observingPair();
   // Each is seats, terms, balance, status and the days paid for: first wrong, and then right.

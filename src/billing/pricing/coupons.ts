@@ -3,6 +3,7 @@ import type * as z from "zod";
 import type { Call } from "../../identity/call.ts";
 import { changesTo } from "../../identity/changes.ts";
 import { commit } from "../../identity/commit.ts";
+import type { AppRow } from "../../identity/schema.ts";
 import { type DbDeps, violates } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
 import { found, invalidField, Problem } from "../../platform/http/problem.ts";
@@ -12,6 +13,8 @@ import type { Coupon, CouponChanges, NewCoupon } from "../../sdk/contract/pricin
 import { LIVE } from "../core/books.ts";
 import { type CouponRow, coupons, couponUses } from "./schema.ts";
 
+type Reader = DbDeps & { app?: Pick<AppRow, "id" | "sandbox"> };
+
 const present = ({ seq: _seq, ...coupon }: CouponRow & { seq?: number; uses: number | null }): Coupon => ({
   ...coupon,
   uses: coupon.uses ?? 0,
@@ -19,20 +22,21 @@ const present = ({ seq: _seq, ...coupon }: CouponRow & { seq?: number; uses: num
   created_at: timestamp(coupon.created_at),
 });
 
-const select = ({ db }: DbDeps) =>
+/** A sandbox app is shown its own count of uses, and anyone else the live one. */
+const select = ({ db, app }: Reader) =>
   db
     .select({ ...getTableColumns(coupons), uses: couponUses.uses })
     .from(coupons)
-    .leftJoin(couponUses, and(eq(couponUses.code, coupons.code), eq(couponUses.scope, LIVE)));
+    .leftJoin(couponUses, and(eq(couponUses.code, coupons.code), eq(couponUses.scope, app?.sandbox ? app.id : LIVE)));
 
 const named = (code: string) => sql`lower(${coupons.code}) = ${code.toLowerCase()}`;
 const instantOf = <Absent extends null | undefined>(time: string | Absent) =>
   typeof time === "string" ? Date.parse(time) : time;
 
-export const findCoupon = async (deps: DbDeps, code: string) =>
+export const findCoupon = async (deps: Reader, code: string) =>
   found(await select(deps).where(named(code)).get(), "coupon");
 
-export const getCoupon = async (deps: DbDeps, code: string) => present(await findCoupon(deps, code));
+export const getCoupon = async (deps: Reader, code: string) => present(await findCoupon(deps, code));
 
 export async function listCoupons(deps: DbDeps, query: PageQuery) {
   const { where, orderBy, limit } = paging(coupons.seq, query);

@@ -13,7 +13,7 @@ import { bringOver, leaveOut, type Result } from "./bring-over.ts";
 import { RowFault } from "./cells.ts";
 import { type Checked, checkRows, type Defaults } from "./check.ts";
 import { type Choices, quoted } from "./columns.ts";
-import { couponCounter } from "./coupons.ts";
+import { competingRows, couponCounter } from "./coupons.ts";
 import { readTable } from "./csv.ts";
 import type { Run } from "./run.ts";
 import { type Sheet, toSheet } from "./sheet.ts";
@@ -76,17 +76,22 @@ async function settle(run: Run, checked: Checked): Promise<Result> {
   }
 }
 
-async function settleAll(run: Run, rows: Checked[]) {
+/** The `competing` rows go one by one, so that the same ones win in a dry run and a real one: the first. */
+async function settleAll(run: Run, rows: Checked[], competing: Set<Checked>) {
   const results: (Result & Pick<Checked, "row" | "external_ref">)[] = [];
   const report = progress();
-  const waiting = rows.toReversed();
-  async function lane() {
+  const inOrder = rows.filter((row) => competing.has(row)).reverse();
+  const others = rows.filter((row) => !competing.has(row)).reverse();
+  async function lane(waiting: Checked[]) {
     for (let next = waiting.pop(); next; next = waiting.pop()) {
       results.push({ row: next.row, external_ref: next.external_ref, ...(await settle(run, next)) });
       report(`${results.length} of ${rows.length} rows`);
     }
   }
-  await Promise.all(Array.from({ length: LANES }, lane)).finally(() => waiting.splice(0));
+  const lanes = [inOrder, ...Array<Checked[]>(LANES).fill(others)];
+  await Promise.all(lanes.map(lane)).finally(() => {
+    for (const waiting of lanes) waiting.splice(0);
+  });
   return results.sort((a, b) => a.row - b.row);
 }
 
@@ -150,9 +155,9 @@ export async function backfill(file: string | undefined, options: BackfillOption
     dryRun,
     correct,
     hasBalances: !!sheet.columns.balance,
-    countCoupon: couponCounter(coupons, sandbox),
+    countCoupon: couponCounter(coupons),
   };
-  const results = await settleAll(run, checked);
+  const results = await settleAll(run, checked, competingRows(coupons, checked));
 
   const counts = { created: 0, existing: 0, corrected: 0, duplicate: 0, skipped: 0, failed: 0 };
   for (const { outcome } of results) counts[outcome]++;

@@ -1,17 +1,30 @@
 import type { Coupon } from "../../sdk/contract/pricing/coupons.ts";
 import { refuse } from "./cells.ts";
+import type { Checked } from "./check.ts";
+
+const isNamed = ({ code }: Coupon, name?: string) => code.toLowerCase() === name?.toLowerCase();
+const usesLeft = ({ max_uses, uses }: Coupon) => (max_uses ?? Infinity) - uses;
 
 /** Counts each use that a run would make, and refuses the row for which billing would refuse its coupon. */
-export function couponCounter(coupons: Coupon[], sandbox: boolean) {
-  // Billing tells only of the uses by live apps.
-  const used = new Map(coupons.map(({ code, uses }) => [code, sandbox ? 0 : uses]));
+export function couponCounter(coupons: Coupon[]) {
+  const left = new Map(coupons.map((coupon) => [coupon, usesLeft(coupon)]));
   return (wanted?: string) => {
-    const coupon = coupons.find(({ code }) => code.toLowerCase() === wanted?.toLowerCase());
+    const coupon = coupons.find((each) => isNamed(each, wanted));
     if (!coupon) return;
-    const { code, expires_at, max_uses } = coupon;
+    const { code, expires_at } = coupon;
     if (expires_at && Date.parse(expires_at) <= Date.now()) refuse(`The coupon "${code}" has expired.`);
-    const uses = used.get(code) ?? 0;
-    if (uses >= (max_uses ?? Infinity)) refuse(`The coupon "${code}" has no uses left.`);
-    used.set(code, uses + 1);
+    const uses = left.get(coupon) ?? 0;
+    if (uses <= 0) refuse(`The coupon "${code}" has no uses left.`);
+    left.set(coupon, uses - 1);
   };
+}
+
+/** The rows whose coupon has too few uses left for all that name it. */
+export function competingRows(coupons: Coupon[], rows: Checked[]): Set<Checked> {
+  return new Set(
+    coupons.flatMap((coupon) => {
+      const naming = rows.filter((row) => "customer" in row && isNamed(coupon, row.customer.coupon));
+      return naming.length > usesLeft(coupon) ? naming : [];
+    }),
+  );
 }

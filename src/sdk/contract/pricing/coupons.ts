@@ -46,7 +46,7 @@ export const Coupon = Discount.extend({
   currency: z.string().nullable(),
   periods: z.int().nullable(),
   ...editable,
-  uses: z.int().meta({ description: "By customers of live apps. A sandbox app's are counted apart." }),
+  uses: z.int().meta({ description: "By customers of live apps or, for a sandbox app's key, of that app." }),
   created_at: Timestamp,
 }).meta({ id: "Coupon" });
 export type Coupon = z.infer<typeof Coupon>;
