@@ -1,4 +1,5 @@
 // Statements of 10,000 and 100,000 lines against 50,000 customers who each owe an invoice.
+import { setTimeout as sleep } from "node:timers/promises";
 import { paymentReference } from "../src/billing/bank/reference.ts";
 import { createClient } from "../src/sdk/client/index.ts";
 import { inDatabasesWith, multiply } from "./copies.js";
@@ -45,6 +46,8 @@ export default async function statements(pick) {
   multiply(state.path, "billing", COPIES);
   const customers = readCustomers(state.path);
   await using doorbell = await startDoorbell(state.path);
+  // A start fires cron at once, on the thread that is timed.
+  await sleep(5000);
   const { statements, transfers } = clientOf(doorbell, doorbell.admin_key);
   const day = new Date().toLocaleDateString("sv", { timeZone: "Indian/Maldives" });
   let serial = 0;
