@@ -6,12 +6,15 @@ import { toSheet } from "../../src/cli/backfill/sheet.ts";
 
 const PLANS = [
   { code: "standard", name: "Standard", currency: "MVR", interval: "month", amount: 50_000, tax_percent: 8 },
+  { code: "dollars", name: "Dollars", currency: "USD", interval: "month" },
   { code: "old", name: "Old", archived: true },
 ];
+const today = "2027-01-05";
 const HEADER = "owner_id,name,plan,paid_through\n";
 function check(text, options = {}, customers) {
   const read = (file) => file && readTable(Buffer.from(file), "utf-8", options);
-  return checkRows(toSheet(read(text), options, read(customers)).rows, { plans: PLANS, coupons: [] }, options);
+  const { rows } = toSheet(read(text), { ...options, today }, read(customers));
+  return checkRows(rows, { plans: PLANS, coupons: [], today }, options);
 }
 const outcome = (row) => row.error ?? (row.ended ? "skipped" : { ...row.customer, balance: row.balance });
 /** What becomes of each of these cells, in a column with that heading. */
@@ -126,6 +129,12 @@ test("a default never hides a column: it is used, or the run stops and names it"
     "Balance (cents)",
     "Cancelled on",
     "Deleted at",
+    "Users",
+    "Number of users",
+    "Owes",
+    "Credit",
+    "Discount",
+    "Trial expires",
   ]) {
     const text = `owner_id,name,${heading}\no1,A,1`;
     expect(() => check(text, DEFAULTS)).toThrow(`"${heading}" may be`);
@@ -217,6 +226,55 @@ test("a balance is in major units, and is never guessed", () => {
   expect(balances(["1.250", "$5", "some"])).toEqual(naming("ambiguous", "not in MVR", "not an amount"));
 });
 
+test("money in another currency is refused, however that is written", () => {
+  const balances = (plan, texts) =>
+    check(`owner_id,name,balance\n${texts.map((text, i) => `o${i},A,${text}`).join("\n")}`, {
+      plan,
+      paidThrough: "trial",
+    }).map((row) => row.balance ?? row.error);
+  const foreign = ["50 kr", "R$ 50.00", "50 zł", "Rs. 50", "CA$50.00", "Rf 50"];
+  expect(balances("dollars", foreign)).toEqual(naming(...foreign.map(() => "not in USD")));
+  expect(balances("dollars", ["$50", "US$ 50", "50 usd", "50"])).toEqual(Array(4).fill(5000));
+  expect(balances("standard", ["Rf. 50", "MVR 50"])).toEqual([5000, 5000]);
+});
+
+test("a column of credit comes off the balance", () => {
+  const rows = check(
+    `${HEADER.trim()},Balance,Credit balance\no1,A,standard,trial,10,\no2,A,standard,trial,10,100\no3,A,standard,trial,,-5`,
+  );
+  expect(rows.map((row) => row.balance ?? row.error)).toEqual([1000, -9000, ...naming("below 0")]);
+});
+
+test("a trial ends on the day that the row gives", () => {
+  const rows = [
+    "o1,A,standard,,trialing,2027-03-01",
+    "o2,A,standard,,,2027-03-01",
+    "o3,A,standard,2027-01-31,active,2026-03-01",
+  ];
+  expect(check(`${HEADER.trim()},status,Trial end\n${rows.join("\n")}`)).toMatchObject([
+    { trial_end: "2027-03-01", customer: { trial_days: 55 } },
+    { trial_end: "2027-03-01" },
+    { trial_end: undefined, customer: { paid_through: "2027-01-31" } },
+  ]);
+});
+
+test("who is not to renew does not, and a later end is warned of", () => {
+  const rows = ["No,", "Yes,", ",2027-02-01 10:00", ",2027-06-01"].map(
+    (cells, i) => `o${i},A,standard,2027-01-31,${cells}`,
+  );
+  const checked = check(`${HEADER.trim()},Auto renew,Cancel At (UTC)\n${rows.join("\n")}`);
+  expect(checked.map(({ customer, endsLater }) => customer.cancel_at_period_end ?? endsLater)).toEqual([
+    true,
+    undefined,
+    true,
+    "2027-06-01",
+  ]);
+  expect(cells("Billing frequency", ["Every month", "Annual"])).toMatchObject([
+    { plan: "standard" },
+    ...naming("Annual"),
+  ]);
+});
+
 test("Stripe's two exports are joined, with ended subscriptions left out and a second live one refused", () => {
   const subscriptions = `id,Customer ID,Customer Email,Plan,Quantity,Currency,Interval,Status,Current Period End (UTC)
 sub_00000001,cus_0000000A,a@example.com,price_1,3,mvr,month,canceled,2026-01-09 08:00
@@ -260,7 +318,7 @@ test("a dry run refuses a coupon that has expired, or that earlier rows have use
     { code: "OLD", expires_at: "2020-01-01T00:00:00Z" },
     { code: "FEW", uses: 1, max_uses: 2 },
   ];
-  const count = couponCounter(coupons);
+  const count = couponCounter(coupons, Date.parse(today));
   expect(() => count("old")).toThrow("has expired");
   count("few");
   expect(() => count("FEW")).toThrow("no uses left");

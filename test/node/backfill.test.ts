@@ -137,8 +137,12 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
       [3, 7, "", "trial", 9],
     ],
     paid: [
-      [1, 7, -540, "", -40],
-      [2, 7, -540, "", -40],
+      [1, 7, "", "", -40],
+      [2, 7, "", "", -40],
+    ],
+    spent: [
+      [1, 7, -800, "", -40],
+      [1, 7, -800, "", 20],
     ],
   };
   async function backfill(which, ...flags) {
@@ -147,14 +151,16 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
     return (await doorbell(["backfill", "-", "--plan", "standard", "--json", ...flags], { input }).ended).json();
   }
   const customers = () => Promise.all(Object.keys(rows).map((ref) => app.customers.get(ref)));
-  expect((await backfill(0)).totals).toMatchObject({ created: 8 });
+  expect((await backfill(0)).totals).toMatchObject({ created: 9 });
+  const customer_id = (await app.customers.get("paid")).id;
+  await admin.payments.create({ customer_id, amount: 54_000, reference: "TRANSFER-1", received_on: dateIn(0) });
   const wrong = await customers();
   expect((await backfill(0)).warnings).toEqual([]);
-  expect((await backfill(1)).warnings).toHaveLength(8);
-  expect((await backfill(1, "--correct", "--dry-run")).totals).toMatchObject({ corrected: 7, existing: 1 });
+  expect((await backfill(1)).warnings).toHaveLength(9);
+  expect((await backfill(1, "--correct", "--dry-run")).totals).toMatchObject({ corrected: 8, existing: 1 });
   expect(await customers()).toEqual(wrong);
 
-  expect(await backfill(1, "--correct")).toMatchObject({ errors: [], totals: { corrected: 7, existing: 1 } });
+  expect(await backfill(1, "--correct")).toMatchObject({ errors: [], totals: { corrected: 8, existing: 1 } });
   const right = await customers();
   expect(right).toMatchObject([
     { balance: 10_000, terms_days: 30, subscription: { quantity: 2, period_end: dateIn(21) } },
@@ -165,6 +171,7 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
     { balance: 0, status: "canceled" },
     { balance: 0, status: "trialing", subscription: { quantity: 3, trial_end: dateIn(10) } },
     { balance: 0, credit: 0, subscription: { quantity: 1 } },
+    { balance: 0, credit: 80_000 },
   ]);
   expect((await backfill(1, "--correct")).warnings).toMatchObject([
     { external_ref: "paid", message: expect.stringContaining("has been billed here") },
@@ -181,6 +188,84 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
   expect((await backfill(0, "--correct", "--dry-run")).warnings).toContainEqual(
     expect.objectContaining({ external_ref: "late", message: expect.stringMatching(/left as it is.*has add-ons/) }),
   );
+});
+
+/** Runs a file, given as its lines, and gives the report. */
+const backfiller =
+  (doorbell) =>
+  async (lines, ...flags) =>
+    (
+      await doorbell(["backfill", "-", "--plan", "standard", "--json", ...flags], { input: lines.join("\n") }).ended
+    ).json();
+
+test("--correct goes by every column that the file has, and keeps what it has none for", async () => {
+  const { app, admin, doorbell } = await observingPair();
+  const backfill = backfiller(doorbell);
+  await admin.coupons.create({ code: "ONCE", percent_off: 50, max_uses: 1 });
+  await admin.coupons.create({ code: "ANY", percent_off: 10 });
+  const subscriptionOf = async (ref) => (await app.customers.get(ref)).subscription;
+  const header = "owner_id,name,paid_through,seats,coupon,status,anchor_day";
+  const day = "2035-01-31";
+  await backfill([
+    header,
+    `kept,A,${day},5,ONCE,non-renewing,15`,
+    `stays,A,${day},,,non-renewing,`,
+    `coupon,A,${day},,ANY,,`,
+    `anchor,A,${day},2,,,15`,
+    `tries,A,${dateIn(9)},,,trial,`,
+    `pays,A,${day},,,,`,
+  ]);
+
+  expect(await backfill(["owner_id,name,paid_through", "kept,A,2035-02-28"], "--correct")).toMatchObject({
+    errors: [],
+    totals: { corrected: 1 },
+  });
+  expect(await subscriptionOf("kept")).toMatchObject({
+    period_end: "2035-03-01",
+    quantity: 5,
+    coupon: { code: "ONCE" },
+    cancel_at_period_end: true,
+    anchor_day: 15,
+  });
+  expect(await app.coupons.get("ONCE")).toMatchObject({ uses: 1 });
+
+  const right = [
+    header,
+    `stays,A,${day},,,active,`,
+    `coupon,A,${day},,,,`,
+    `anchor,A,${day},,,,20`,
+    `tries,A,${dateIn(9)},,,active,`,
+    "pays,A,trial,,,,",
+  ];
+  expect((await backfill(right, "--correct")).totals).toMatchObject({ corrected: 4, existing: 1 });
+  expect(await Promise.all(["stays", "coupon", "anchor", "tries"].map(subscriptionOf))).toMatchObject([
+    { cancel_at_period_end: false },
+    { coupon: null },
+    { anchor_day: 20, quantity: 1 },
+    { status: "active", period_end: dateIn(10) },
+  ]);
+  expect((await backfill(right, "--correct")).warnings).toMatchObject([
+    { external_ref: "pays", message: expect.stringContaining("not on trial") },
+  ]);
+});
+
+test("time that has passed, on any clock, is no difference to correct, and nor is a name that the file lacks", async () => {
+  const { app, doorbell } = await observingPair();
+  const backfill = backfiller(doorbell);
+  await app.customers.create({ external_ref: "renews", name: "Their own name" });
+  const lines = [
+    "id,owner_id,email,paid_through,status",
+    `sub_00000001,renews,a@example.com,${dateIn(5)},active`,
+    `sub_00000002,leaves,b@example.com,${dateIn(5)},non-renewing`,
+  ];
+  await backfill(lines);
+  for (const ref of ["renews", "leaves"]) await app.customers.setClock(ref, { now: inDays(8) });
+  expect((await backfill(lines, "--correct")).totals).toMatchObject({ existing: 2 });
+  expect(await app.customers.get("renews")).toMatchObject({ name: "Their own name", balance: 54_000 });
+  expect(await app.customers.get("leaves")).toMatchObject({ status: "canceled", balance: 0 });
+
+  await app.customers.setAllClocks({ now: inDays(20) });
+  expect((await backfill([lines[0], lines[2].replace("leaves", "left")])).totals).toMatchObject({ skipped: 1 });
 });
 
 test("from the estate, it subscribes a customer that has no plan, and warns of one that it leaves", async () => {

@@ -2,7 +2,7 @@ import { RowFault, shiftDate } from "./cells.ts";
 import type { Row } from "./sheet.ts";
 
 const dayOf = (date: string) => Number(date.slice(8));
-const fallsOn = (date: string, day: number) =>
+export const fallsOn = (date: string, day: number) =>
   dayOf(date) === day || (dayOf(date) < day && dayOf(shiftDate(date, 1)) === 1);
 
 /** A renewal on the last day of a short month may stand for a later day. Gives that, where the row's dates show it. */

@@ -41,12 +41,12 @@ async function readOwners(connection: Connection): Promise<Sheet> {
   return { rows, columns: {}, ignored: [] };
 }
 
-async function readFiles(file: string, options: BackfillOptions, plans: Plan[]): Promise<Sheet> {
+async function readFiles(file: string, options: BackfillOptions, plans: Plan[], today: string): Promise<Sheet> {
   const read = async (path: string) => readTable(await readInput(path), options.encoding, options);
   const planWords = plans.flatMap(({ code, name }) => [code, name]);
   return toSheet(
     await read(file),
-    { ...options, planWords },
+    { ...options, planWords, today },
     options.customers ? await read(options.customers) : undefined,
   );
 }
@@ -142,11 +142,13 @@ export async function backfill(file: string | undefined, options: BackfillOption
     throw misuse("--from-estate needs --plan and --paid-through.");
   const connection = findConnection(options);
   const app = connection.app();
-  const { id: app_id, name, sandbox } = await app.app();
+  const { id: app_id, name, sandbox, clock } = await app.app();
+  const now = new Date(clock ?? Date.now());
+  const today = now.toISOString().slice(0, 10);
   const plans = await Array.fromAsync(paginate(app.plans.list));
-  const sheet = file ? await readFiles(file, options, plans) : await readOwners(connection);
+  const sheet = file ? await readFiles(file, options, plans, today) : await readOwners(connection);
   const coupons = await findCoupons(app, sheet);
-  const checked = checkRows(sheet.rows, { plans, coupons }, options);
+  const checked = checkRows(sheet.rows, { plans, coupons, today }, options);
   // A missing admin key stops it here, and not half way.
   if (correct || understood(checked).some(({ balance = 0 }) => balance < 0)) connection.admin();
   const run = {
@@ -154,8 +156,9 @@ export async function backfill(file: string | undefined, options: BackfillOption
     admin: connection.admin,
     dryRun,
     correct,
-    hasBalances: !!sheet.columns.balance,
-    countCoupon: couponCounter(coupons),
+    columns: sheet.columns,
+    today,
+    countCoupon: couponCounter(coupons, now.getTime()),
   };
   const results = await settleAll(run, checked, competingRows(coupons, checked));
 

@@ -5,9 +5,15 @@ import { formatMoney } from "../../sdk/contract/money.ts";
 import type { Newcomer } from "./check.ts";
 import { CORRECTION, type Difference, type Run, retrying } from "./run.ts";
 
-/** The balances that earlier runs brought over, with credit below 0. */
-async function broughtBefore({ app, admin }: Run, { external_ref }: Customer, invoices: Invoice[]) {
+export async function openingCredits({ app }: Run, { external_ref }: Customer) {
   const payments = await Array.fromAsync(paginate((page) => app.customers.payments(external_ref, page)));
+  return payments.filter(({ kind }) => kind === "opening");
+}
+
+/** The balances that earlier runs brought over, with credit below 0. */
+async function broughtBefore(run: Run, found: Customer, invoices: Invoice[]) {
+  const { admin } = run;
+  const credits = await openingCredits(run, found);
   return [
     ...invoices
       .filter(({ kind }) => kind === "opening")
@@ -16,13 +22,11 @@ async function broughtBefore({ app, admin }: Run, { external_ref }: Customer, in
         stands: status !== "void",
         undo: () => admin().invoices.void(id, CORRECTION, retrying()),
       })),
-    ...payments
-      .filter(({ kind }) => kind === "opening")
-      .map(({ id, amount, reversed_at }) => ({
-        amount: -amount,
-        stands: !reversed_at,
-        undo: () => admin().payments.reverse(id, CORRECTION, retrying()),
-      })),
+    ...credits.map(({ id, amount, reversed_at }) => ({
+      amount: -amount,
+      stands: !reversed_at,
+      undo: () => admin().payments.reverse(id, CORRECTION, retrying()),
+    })),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { DoorbellError, paginate } from "../../sdk/client/index.ts";
 import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import { bringBalance } from "./balance.ts";
-import { type Newcomer, today } from "./check.ts";
+import type { Newcomer } from "./check.ts";
 import { type Difference, type Run, retrying } from "./run.ts";
 import { compareSubscription, subscribe } from "./subscription.ts";
 
@@ -10,11 +10,12 @@ export interface Result {
   message?: string;
 }
 
-function remarksOnNew({ customer: { paid_through }, status, balance, repriced }: Newcomer) {
+function remarksOnNew({ today }: Run, { customer: { paid_through }, status, balance, repriced, endsLater }: Newcomer) {
   return [
     repriced,
+    endsLater && `It is to end on ${endsLater}, which is after it renews. Cancel it here in its last period.`,
     paid_through &&
-      paid_through < today() &&
+      paid_through < today &&
       `It is paid only through ${paid_through}, so its first invoice is issued now. No past day is billed.`,
     status === "owing" &&
       !balance &&
@@ -25,10 +26,11 @@ function remarksOnNew({ customer: { paid_through }, status, balance, repriced }:
 const DETAILS = ["name", "email", "address", "tax_number", "terms_days", "tax_exempt"] as const;
 
 /** Fills in the details that billing lacks, and gives the difference where it has others. */
-async function fillIn(run: Run, found: Customer, { customer }: Newcomer): Promise<Difference | undefined> {
+async function fillIn(run: Run, found: Customer, { customer, isNameless }: Newcomer): Promise<Difference | undefined> {
   const update = (fields: (typeof DETAILS)[number][]) =>
     run.app.customers.update(found.external_ref, Object.fromEntries(fields.map((it) => [it, customer[it]])));
-  const differing = DETAILS.filter((field) => customer[field] !== undefined && customer[field] !== found[field]);
+  const given = DETAILS.filter((field) => (field === "name" ? !isNameless : customer[field] !== undefined));
+  const differing = given.filter((field) => customer[field] !== found[field]);
   // A subscriber may have chosen to have no email, or to pay tax.
   const isBlank = (field: (typeof DETAILS)[number]) =>
     field === "email" || field === "tax_exempt" ? !found.subscription && !found[field] : found[field] === null;
@@ -60,10 +62,9 @@ async function align(run: Run, found: Customer & { created: boolean }, newcomer:
   const invoices = found.created
     ? []
     : await Array.fromAsync(paginate((page) => app.customers.invoices(found.external_ref, page)));
-  const subscription = isNew ? undefined : compareSubscription(run, found, newcomer, invoices);
-  // A correction cancels first, so a real run must know beforehand too.
-  if (isNew ? dryRun : correct && subscription?.mend) run.countCoupon(coupon);
-  const hasBalance = found.created ? newcomer.balance : run.hasBalances;
+  const subscription = isNew ? undefined : await compareSubscription(run, found, newcomer, invoices);
+  if (isNew && dryRun) run.countCoupon(coupon);
+  const hasBalance = found.created ? newcomer.balance : (run.columns.balance ?? run.columns.credit);
   const differences = [
     details,
     subscription,
@@ -79,7 +80,7 @@ async function align(run: Run, found: Customer & { created: boolean }, newcomer:
   const remarks = [
     mended.length > 0 &&
       `It ${dryRun ? "would be" : "was"} corrected. As it stood: ${mended.map(({ says }) => says).join("; ")}.`,
-    ...(isNew ? remarksOnNew(newcomer) : []),
+    ...(isNew ? remarksOnNew(run, newcomer) : []),
     left.length > 0 && `It was in billing already, and this was left as it is: ${left.join("; ")}.`,
     !correct && differences.some(({ mend }) => mend) && "If the row is right, pass --correct.",
   ];
@@ -92,7 +93,7 @@ export async function bringOver(run: Run, newcomer: Newcomer): Promise<Result> {
   const found = await (run.dryRun ? find(run, customer.external_ref) : run.app.customers.create(customer, retrying()));
   if (found) return align(run, found, newcomer);
   run.countCoupon(customer.coupon);
-  return { outcome: "created", message: remarksOnNew(newcomer).filter(Boolean).join(" ") || undefined };
+  return { outcome: "created", message: remarksOnNew(run, newcomer).filter(Boolean).join(" ") || undefined };
 }
 
 /** Someone who has left and owes nothing is skipped, but an earlier run may have subscribed them. */

@@ -58,10 +58,16 @@ export function dateReader(texts: string[], given?: DateOrder) {
   };
 }
 
+/** Symbols that are in use at home, where English has another or none. */
+const LOCAL_SYMBOLS: Record<string, string> = { MVR: "Rf", INR: "Rs", CHF: "Fr", JPY: "円", CNY: "元" };
+
 function isUnitOf(unit: string, currency: string): boolean {
-  if (/^[A-Z]{3}$/i.test(unit)) return unit.toUpperCase() === currency;
-  const symbol = /\p{Sc}/u.exec(unit)?.[0];
-  return !symbol || symbolOf(currency).includes(symbol);
+  const symbol = symbolOf(currency);
+  // `C$` and `CA$` are Canada's dollar, and `$` is anyone's.
+  const sign = symbol.replace(/^[A-Z]+(?=\p{Sc})/u, "");
+  const signs = [0, 1, 2].map((letters) => currency.slice(0, letters) + sign);
+  const spellings = ["", currency, symbol, ...signs, LOCAL_SYMBOLS[currency]];
+  return spellings.some((each) => each?.toLowerCase() === unit.replace(/\.$/, "").toLowerCase());
 }
 
 /** Reads the amounts of one file, as people write them, into minor units. */

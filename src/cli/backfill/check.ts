@@ -35,6 +35,7 @@ export interface Defaults {
 export interface Catalogue {
   plans: Plan[];
   coupons: { code: string; currency?: string | null }[];
+  today: string;
 }
 
 /** A row, understood. A `customer` without a plan is one who has left, with a balance. */
@@ -48,6 +49,10 @@ export interface Newcomer {
   currency?: string;
   /** Where the row's price is not the plan's. */
   repriced?: string;
+  /** The day on which it is to end, where a renewal comes before that. */
+  endsLater?: string;
+  /** Its `name` only stands in for one. */
+  isNameless?: boolean;
 }
 /** `isLast` where no other row speaks for the customer, who should then have no subscription. */
 type Ended = { ended: true; isLast?: boolean };
@@ -57,8 +62,6 @@ export type Checked = { row: number; external_ref: string | null } & Verdict;
 /** Billing refuses more, and a dry run should say so too. */
 const MAX_PREPAID_DAYS = 3650;
 
-export const today = () => new Date().toISOString().slice(0, 10);
-const daysUntil = (date: string) => Math.round((Date.parse(date) - Date.parse(today())) / DAY_MS);
 const oneLine = (parts: (string | undefined)[], between: string) =>
   parts
     .flatMap((part) => part?.split(/,?\s*[\r\n]\s*/) ?? [])
@@ -84,15 +87,23 @@ function repricing({ price }: Row, plan: Plan, quantity = 1): string | undefined
 function statusOf(row: Row): Status {
   const status = readStatus(row.status);
   if (readYesOrNo("canceled", row.canceled) || readYesOrNo("active", row.active) === false) return "ended";
-  return status !== "ended" && readYesOrNo("cancel_at_period_end", row.cancel_at_period_end) ? "leaving" : status;
+  const isLeaving =
+    readYesOrNo("cancel_at_period_end", row.cancel_at_period_end) ||
+    readYesOrNo("auto_renew", row.auto_renew) === false;
+  return status !== "ended" && isLeaving ? "leaving" : status;
 }
 
+const nameOf = (row: Row) => oneLine(row.name ? [row.name] : [row.first_name, row.last_name], " ");
+
 /** Makes the reader of one file's rows. It throws a `RowFault` for a row that cannot be brought over. */
-function rowReader(rows: Row[], { plans, coupons }: Catalogue, defaults: Defaults) {
-  const dates = rows.flatMap((row) => row.paid_through ?? row.renews_on ?? []);
+function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: Defaults) {
+  const daysUntil = (date: string) => Math.round((Date.parse(date) - Date.parse(today)) / DAY_MS);
+  const dates = rows.flatMap((row) =>
+    [row.paid_through ?? row.renews_on, row.trial_end, row.cancel_at].filter((it) => it !== undefined),
+  );
   const readDate = dateReader(dates, defaults.dateOrder);
   const readAmount = amountReader(
-    rows.flatMap((row) => row.balance ?? []),
+    rows.flatMap((row) => [row.balance, row.credit].filter((it) => it !== undefined)),
     defaults.decimalMark,
   );
   const renamed = new Map(pairsOf("--map-plan", defaults.mapPlan));
@@ -109,30 +120,35 @@ function rowReader(rows: Row[], { plans, coupons }: Catalogue, defaults: Default
     }
     // Stripe writes a quarter as three of the interval "month".
     const words = { month: /^month/i, quarter: /^(?:quarter|month)/i, year: /^(?:year|annual)/i }[plan.interval];
-    if (interval && !words.test(interval))
+    if (interval && !words.test(interval.replace(/^(?:every|per|1) /i, "")))
       refuse(`Its interval is ${interval}, and the plan "${plan.code}" is by the ${plan.interval}.`);
     return plan;
   }
 
-  /** The last day that is paid for, or nothing for the plan's trial. */
-  function lastDayOf({ paid_through, renews_on }: Row, status: Status): string | undefined {
-    const text = paid_through ?? renews_on ?? (status === "trial" ? "trial" : defaults.paidThrough);
+  /** The last day that is paid for or on trial. Without one, the plan's trial applies. */
+  function timeOf({ paid_through, renews_on, trial_end, status }: Row): { lastDay?: string; isTrial: boolean } {
+    const saysTrial = readStatus(status) === "trial";
+    const trialEnd = trial_end && readDate(trial_end);
+    const isInTrial = saysTrial || (!!trialEnd && trialEnd > today);
+    const text = paid_through ?? renews_on ?? (isInTrial ? "trial" : defaults.paidThrough);
     if (!text) refuse('It has no paid_through. Give a date or the word "trial", or pass --paid-through.');
-    if (text.toLowerCase() === "trial") return undefined;
-    const day = shiftDate(readDate(text), !paid_through && renews_on ? -1 : 0);
-    return daysUntil(day) > MAX_PREPAID_DAYS ? refuse(`${day} is more than ten years away.`) : day;
+    if (text.toLowerCase() === "trial") return { lastDay: trialEnd && shiftDate(trialEnd, -1), isTrial: true };
+    const lastDay = shiftDate(readDate(text), !paid_through && renews_on ? -1 : 0);
+    if (daysUntil(lastDay) > MAX_PREPAID_DAYS) refuse(`${lastDay} is more than ten years away.`);
+    return { lastDay, isTrial: saysTrial };
   }
 
   function balanceOf(row: Row, currency?: string): number | undefined {
-    const balance = row.balance ? readAmount(row.balance, currency) : 0;
-    if (Math.abs(balance) > MAX_AMOUNT) refuse(`The balance "${row.balance}" is too large.`);
-    return balance || undefined;
+    const [debt = 0, credit = 0] = [row.balance, row.credit].map((text) => (text ? readAmount(text, currency) : 0));
+    if (credit < 0) refuse(`Its credit, "${row.credit}", is below 0. If that column has debts too, it is the balance.`);
+    if (Math.abs(debt - credit) > MAX_AMOUNT) refuse(`The balance "${row.balance ?? row.credit}" is too large.`);
+    return debt - credit || undefined;
   }
 
   function customerOf(row: Row, more: object) {
     const fields = {
       external_ref: readId(row.external_ref),
-      name: oneLine(row.name ? [row.name] : [row.first_name, row.last_name], " ") ?? refuse("It has no name."),
+      name: nameOf(row) ?? oneLine([row.alias], " ") ?? refuse("It has no name."),
       email: row.email,
       address: oneLine([row.address, row.address_2, row.city, row.region, row.postcode, row.country], ", "),
       tax_number: row.tax_number,
@@ -148,7 +164,8 @@ function rowReader(rows: Row[], { plans, coupons }: Catalogue, defaults: Default
   function leaver(row: Row): Verdict {
     const currency = row.currency?.toUpperCase() ?? planOf(row.plan)?.currency;
     const balance = balanceOf(row, currency);
-    return balance ? { customer: customerOf(row, { currency }), status: "ended", balance, currency } : { ended: true };
+    if (!balance) return { ended: true };
+    return { customer: customerOf(row, { currency }), status: "ended", balance, currency, isNameless: !nameOf(row) };
   }
 
   return (row: Row): Verdict => {
@@ -159,8 +176,10 @@ function rowReader(rows: Row[], { plans, coupons }: Catalogue, defaults: Default
     if (status === "ended") return leaver(row);
     readId(row.external_ref);
     const plan = requirePlan(row);
-    const lastDay = lastDayOf(row, status);
-    if (status === "leaving" && lastDay && lastDay < today()) return leaver(row);
+    const { lastDay, isTrial } = timeOf(row);
+    const endsOn = row.cancel_at && readDate(row.cancel_at);
+    const isLeaving = status === "leaving" || (!!endsOn && !!lastDay && endsOn <= shiftDate(lastDay, 1));
+    if (isLeaving && lastDay && lastDay < today) return leaver(row);
     const coupon = coupons.find(({ code }) => code.toLowerCase() === row.coupon?.toLowerCase());
     if (coupon?.currency && coupon.currency !== plan.currency) {
       refuse(`The coupon "${coupon.code}" is in ${coupon.currency}, and the plan "${plan.code}" in ${plan.currency}.`);
@@ -168,22 +187,23 @@ function rowReader(rows: Row[], { plans, coupons }: Catalogue, defaults: Default
     if (row.coupon && !coupon) {
       refuse(`There is no coupon "${row.coupon}". Create it first, or pass --ignore with the column's heading.`);
     }
-    const isOnTrial = readStatus(row.status) === "trial" && lastDay && lastDay >= today();
-    const trial_end = isOnTrial ? shiftDate(lastDay, 1) : undefined;
+    const trial_end = isTrial && lastDay && lastDay >= today ? shiftDate(lastDay, 1) : undefined;
     // A period that is over ends today, and the next is anchored there.
     const renewsOn = lastDay && !trial_end ? shiftDate(lastDay, 1) : "";
     const customer = customerOf(row, {
       plan: plan.code,
       quantity: readCount("quantity", row.quantity),
       coupon: row.coupon,
+      cancel_at_period_end: isLeaving || undefined,
       anchor_day:
         readCount("anchor_day", row.anchor_day) ??
-        (renewsOn >= today() ? hiddenAnchor(row, renewsOn, readDate) : undefined),
+        (renewsOn >= today ? hiddenAnchor(row, renewsOn, readDate) : undefined),
       ...(trial_end ? { trial_days: daysUntil(trial_end) } : { paid_through: lastDay }),
     });
     const { currency } = plan;
     const repriced = repricing(row, plan, customer.quantity);
-    return { customer, status, trial_end, balance: balanceOf(row, currency), currency, repriced };
+    const [balance, endsLater] = [balanceOf(row, currency), isLeaving ? undefined : endsOn];
+    return { customer, status, trial_end, balance, currency, repriced, endsLater, isNameless: !nameOf(row) };
   };
 }
 

@@ -6,13 +6,13 @@ const isNamed = ({ code }: Coupon, name?: string) => code.toLowerCase() === name
 const usesLeft = ({ max_uses, uses }: Coupon) => (max_uses ?? Infinity) - uses;
 
 /** Counts each use that a run would make, and refuses the row for which billing would refuse its coupon. */
-export function couponCounter(coupons: Coupon[]) {
+export function couponCounter(coupons: Coupon[], now: number) {
   const left = new Map(coupons.map((coupon) => [coupon, usesLeft(coupon)]));
   return (wanted?: string) => {
     const coupon = coupons.find((each) => isNamed(each, wanted));
     if (!coupon) return;
     const { code, expires_at } = coupon;
-    if (expires_at && Date.parse(expires_at) <= Date.now()) refuse(`The coupon "${code}" has expired.`);
+    if (expires_at && Date.parse(expires_at) <= now) refuse(`The coupon "${code}" has expired.`);
     const uses = left.get(coupon) ?? 0;
     if (uses <= 0) refuse(`The coupon "${code}" has no uses left.`);
     left.set(coupon, uses - 1);

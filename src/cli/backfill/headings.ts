@@ -19,10 +19,11 @@ export const HEADINGS = {
   tax_exempt: words("taxexempt"),
   terms_days: words("termsdays terms paymentterms netdays daysuntildue"),
   balance: words("balance openbalance openingbalance balancedue accountbalance outstanding outstandingbalance owed"),
+  credit: words("creditbalance accountcredit"),
   currency: words("currency"),
   plan: words("plan plancode planname planid subscriptionplan"),
   price: words("amount unitprice unitamount"),
-  interval: words("interval"),
+  interval: words("interval billinginterval billingfrequency billingcycle"),
   quantity: words("quantity seats qty licences licenses numberofseats"),
   coupon: words("coupon couponcode"),
   anchor_day: words("anchorday billingday"),
@@ -31,10 +32,13 @@ export const HEADINGS = {
   period_start: words("periodstart currentperiodstart"),
   paid_through: words("paidthrough paidthroughdate paiduntil paidthru paidto paidupto paidtill paiduntildate"),
   renews_on: words("renewson currentperiodend nextbillingdate nextinvoicedate nextrenewal renewaldate"),
+  trial_end: words("trialend trialends trialenddate trialendson trialendsat"),
   status: words("status subscriptionstatus billingstatus accountstatus"),
   active: words("active isactive"),
   canceled: words("canceled cancelled iscanceled iscancelled"),
   cancel_at_period_end: words("cancelatperiodend"),
+  cancel_at: words("cancelat cancelsat cancelson"),
+  auto_renew: words("autorenew autorenews autorenewal willrenew"),
 };
 export type Field = keyof typeof HEADINGS;
 export const FIELDS = Object.keys(HEADINGS) as Field[];
@@ -65,6 +69,15 @@ export const LOOKALIKES: { fields: [Field, ...Field[]]; resembles: RegExp }[] = 
     fields: ["status", "active", "canceled"],
     resembles: /status|cancel|churn|^(?:ended|inactive|deleted|archived|terminated)/,
   },
-  { fields: ["quantity"], resembles: /seat|quantit|^qty/ },
-  { fields: ["balance"], resembles: /balance|outstanding|arrears|^(?:amount)?(?:owed|owing)|amountdue/ },
+  { fields: ["trial_end"], resembles: /trial.*(?:end|until|expir)|endoftrial/ },
+  {
+    fields: ["quantity"],
+    resembles: /seat|quantit|^qty|^(?:(?:number|num|no)(?:of)?|paid|total)?(?:user|licen[cs]e|unit|member)(?:s|count)$/,
+  },
+  { fields: ["coupon"], resembles: /coupon|discount|promo|voucher/ },
+  {
+    fields: ["balance"],
+    resembles: /balance|outstanding|arrears|debt|^(?:amount)?ow(?:ed|es|ing)|(?:amount|total)due/,
+  },
+  { fields: ["credit"], resembles: /credit(?!card|limit|term)/ },
 ];

@@ -1,4 +1,5 @@
 import type { Client } from "../../sdk/client/index.ts";
+import type { Sheet } from "./sheet.ts";
 
 /** What every row of one backfill is brought over with. */
 export interface Run {
@@ -8,8 +9,10 @@ export interface Run {
   dryRun: boolean;
   /** Whether what is in billing already is made as its row says. */
   correct: boolean;
-  /** Whether the file has a column of balances, so that an empty cell says 0. */
-  hasBalances: boolean;
+  /** The file says nothing of a field that has no column. */
+  columns: Sheet["columns"];
+  /** In UTC, by a sandbox's clock where that was moved. */
+  today: string;
   /** Throws a `RowFault` where billing would refuse one more use of the coupon. */
   countCoupon(code?: string): void;
 }

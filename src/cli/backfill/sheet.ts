@@ -1,6 +1,5 @@
 import { misuse } from "../failure.ts";
 import { isDateAfter, NO_VALUE } from "./cells.ts";
-import { today } from "./check.ts";
 import {
   type Choices,
   type Columns,
@@ -15,8 +14,15 @@ import {
 import type { Table } from "./csv.ts";
 import { type Field, keyOf, mayBeId } from "./headings.ts";
 
-/** One customer as given, before any check. `stripe_id` tells two subscriptions of one customer apart. */
-export type Row = { row: number; fault?: string; stripe_id?: string } & Partial<Record<Field, string>>;
+/** One customer as given, before any check. */
+export interface Row extends Partial<Record<Field, string>> {
+  row: number;
+  fault?: string;
+  /** Tells two subscriptions of one customer apart. */
+  stripe_id?: string;
+  /** What a customer of Stripe's goes by, who need not have a name. */
+  alias?: string;
+}
 
 export interface Sheet {
   rows: Row[];
@@ -30,6 +36,7 @@ interface Options extends Choices {
   paidThrough?: string;
   /** The codes and names of the plans. */
   planWords?: string[];
+  today: string;
 }
 
 const STRIPE_ID = /^(cus|sub)_[A-Za-z0-9]{8,}$/;
@@ -46,13 +53,24 @@ const OF_SUBSCRIPTIONS: Field[] = [
   "started_on",
   "period_start",
   "renews_on",
+  "trial_end",
   "cancel_at_period_end",
+  "cancel_at",
 ];
 
 const ADDRESS_PARTS: Field[] = ["address_2", "city", "region", "postcode", "country"];
 
 /** Here `NULL` or `n/a` is an empty cell. As a plan or a date it is a fault, which no default may hide. */
-const DETAILS: Field[] = ["email", "address", ...ADDRESS_PARTS, "tax_number", "terms_days", "coupon"];
+const DETAILS: Field[] = [
+  "email",
+  "address",
+  ...ADDRESS_PARTS,
+  "tax_number",
+  "terms_days",
+  "coupon",
+  "trial_end",
+  "cancel_at",
+];
 
 const cellsAt = ({ rows }: Table, at: number) => rows.flatMap(({ cells }) => cells[at] || []);
 
@@ -91,11 +109,14 @@ function settleId(tables: Table[], found: Columns[], choices: Choices) {
 /** Under whatever heading, a column that says "cancelled", names a plan or holds days to come must not be left unread. */
 function refuseUnread(table: Table, columns: Columns, options: Options) {
   const plans = new Set(options.planWords?.map((word) => word.toLowerCase()));
-  const now = today();
   const signs: [Field, boolean, (cell: string) => boolean][] = [
     ["status", columns.has("status"), (cell) => /^(?:cancell?ed|churned|inactive)$/i.test(cell)],
     ["plan", columns.has("plan"), (cell) => plans.has(cell.toLowerCase())],
-    ["paid_through", columns.has("paid_through") || columns.has("renews_on"), (cell) => isDateAfter(cell, now)],
+    [
+      "paid_through",
+      columns.has("paid_through") || columns.has("renews_on"),
+      (cell) => isDateAfter(cell, options.today),
+    ],
   ];
   const left = unclaimed(table.headings, columns, options);
   const doubts = signs.flatMap(([field, isRead, shows]) => {
@@ -129,7 +150,6 @@ function refuseMissing(columns: Sheet["columns"], headings: string[], options: O
 
 function rowsOf({ headings, rows }: Table, columns: Columns, isStripe: boolean): Row[] {
   const at = (heading: string) => placeOf(headings, heading);
-  // Stripe does not need a customer to have a name.
   const forNameless = isStripe ? [at("Customer Description"), at("Description")] : [];
   const id = isStripe ? at("id") : -1;
   return rows.map(({ row, cells, fault }) => {
@@ -138,11 +158,11 @@ function rowsOf({ headings, rows }: Table, columns: Columns, isStripe: boolean):
         .map(([field, place]) => [field, cells[place]] as const)
         .filter(([field, cell]) => cell && !(DETAILS.includes(field) && NO_VALUE.test(cell))),
     );
-    const name = fields.name ?? forNameless.map((place) => cells[place]).find(Boolean);
+    const alias = forNameless.map((place) => cells[place]).find(Boolean);
     const isFooter = FOOTER.test(cells.find(Boolean) ?? "");
     return {
       ...fields,
-      ...(name && { name }),
+      ...(alias && { alias }),
       row,
       stripe_id: cells[id],
       fault: isFooter ? "It is a total, and no customer." : fault,
@@ -204,7 +224,7 @@ export function toSheet(table: Table, options: Options, customers?: Table): Shee
   const ownRows = rowsOf(table, own, !!kind);
   const rows = customers && theirs ? join(ownRows, table, rowsOf(customers, theirs, true)) : ownRows;
   return {
-    rows: kind ? rows.map((row) => ({ ...row, name: row.name ?? row.email })) : rows,
+    rows: kind ? rows.map((row) => ({ ...row, alias: row.alias ?? row.email })) : rows,
     columns,
     ignored: [...new Set(headings)].filter((heading) => !used.some(([, each]) => each === heading)),
   };

@@ -6,7 +6,7 @@ import type { Period, SubscriptionRow } from "../../store/schema.ts";
 import { type Books, byId, type Command, latestSubscription, liveSubscription, newRow, today } from "../books.ts";
 import { addDays, dayOfMonth, daysBetween } from "../calendar.ts";
 import { planAt } from "../in-force.ts";
-import { redeem } from "../pricing/discounts.ts";
+import { redeem, unspentCoupon } from "../pricing/discounts.ts";
 import { isSame, itemsOf, mergeAddOns } from "../pricing/items.ts";
 import { startUsagePeriod, takeUsage } from "../pricing/metering.ts";
 import { checkOffered, type Offer, offerFor } from "../pricing/offers.ts";
@@ -77,15 +77,16 @@ export const subscribe = (asked: NewSubscription, coupon?: CouponRow): Command<S
     const items = { plan: asked.plan, quantity: asked.quantity ?? 1, add_ons: mergeAddOns(asked.add_ons ?? []) };
     checkOffered(books, items);
     const period = openingPeriod(books, offerFor(books, items, { discount: null }), asked);
-    const isResumed = period.period_id === latestSubscription(books)?.period_id;
+    const ended = latestSubscription(books);
+    const isResumed = period.period_id === ended?.period_id;
     const subscription: SubscriptionRow = {
       ...newRow(books, "sub"),
       ...period,
       next: null,
-      coupon: null,
+      coupon: ended && coupon ? unspentCoupon(books, ended, coupon, period) : null,
       trial_end: period.rate ? null : period.period_end,
       last_change: null,
-      cancel_at_period_end: false,
+      cancel_at_period_end: asked.cancel_at_period_end ?? false,
       canceled_at: null,
     };
     books.subscriptions.push(subscription);

@@ -40,6 +40,7 @@ const start = {
     description: "The day of the month for periods to start on. The days until the first are billed pro rata.",
   }),
   paid_through: PaidThrough,
+  cancel_at_period_end: z.boolean().optional().meta({ description: "It ends with its first period, or its trial." }),
 };
 const isNotBoth = ({ trial_days, paid_through }: z.infer<z.ZodObject<typeof start>>) => !(trial_days && paid_through);
 const notBoth = { path: ["trial_days"], error: "Cannot go with paid_through" };
