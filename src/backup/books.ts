@@ -4,12 +4,12 @@ import { CUSTOMER_FLOOR, IS_GAP, listGaps, RESTORE_HOLD } from "../billing/store
 import type { AppsDeps } from "../identity/call.ts";
 import { createVault } from "../identity/vault.ts";
 import { SECOND } from "../platform/time.ts";
-import { BOOKS, type RestoredBooks, type RestoreEnd } from "../sdk/contract/backup.ts";
+import { BOOKS, type RestoredBooks, type RestoreEnd, type Survey } from "../sdk/contract/backup.ts";
 import { CANARY_CHECKPOINT } from "../webhooks/delivery/queue.ts";
 import { startHold } from "./hold.ts";
 import { NIGHTLY_CHECKPOINT } from "./nightly.ts";
 import { forget } from "./restore.ts";
-import { onD1, type Query, query, select } from "./sql.ts";
+import { onD1, type Query, query, select, selectIfThere } from "./sql.ts";
 import type { Stores } from "./stores.ts";
 import { OF_BOOKS, OF_WEBHOOKS } from "./withdrawn.ts";
 
@@ -25,17 +25,24 @@ const EVENTS_A_SECOND = 10_000;
 
 const floorName = (table: Documents) => `'floor ${table} ' || scope || ' ' || prefix`;
 
-const GUESSES = `select 'floor ' || (value->>'kind') || ' ${LIVE} ' || (value->>'prefix') as name, max(value->>'last') as last
-  from marks where ${IS_GAP} and value->>'guessed' group by 1`;
+const gapsUpTo = (field: "last" | "known") =>
+  `select 'floor ' || (value->>'kind') || ' ${LIVE} ' || (value->>'prefix') as name, max(value->>'${field}') as last
+    from marks where ${IS_GAP} and value->>'last' > value->>'known' group by 1`;
+/** The floors that rest on a guess, or on an operator's count. */
+const GUESSES = gapsUpTo("last");
+
+/** How many changes the books had before a restore took them back. They still know every number of that time. */
+const CHANGES_SEEN = "changes seen";
 
 /** The last number of each count, known or guessed, and enough to tell whether these books came from the backup's. */
 const NOTE = `select json_object(
   'apps', (select json_group_array(id) from apps),
-  'changes', (select count(*) from account_changes),
+  'changes', max((select count(*) from account_changes), ifnull((select cast(value as integer) from marks where name = '${CHANGES_SEEN}'), 0)),
   'guesses', (select json_group_object(name, last) from (${GUESSES})),
   'floors', (select json_group_object(name, last) from (select name, max(last) as last from (
     ${DOCUMENTS.map((table) => `select ${floorName(table)} as name, max(number) as last from ${table} group by scope, prefix`).join(" union all ")}
     union all select '${CUSTOMER_FLOOR}', ifnull(max(seq), 0) from customers
+    union all select * from (${gapsUpTo("known")})
     union all select name, cast(value as integer) from marks
       where name glob 'floor *' and (name, cast(value as integer)) not in (${GUESSES})
   ) group by name)))`;
@@ -68,7 +75,7 @@ function skipNumbers(table: Documents, settings: SeriesSettings, end: RestoreEnd
   const last = `max(${issued}, ifnull((select cast(value as integer) from marks where name = ${floorName(table)}), 0))`;
   const gap = `ifnull(?3, iif(${IS_LAST_KNOWN}, 0, 1000 + (select count(*) ${inSeries}) + ${seconds}))`;
   const floors = `select ${floorName(table)} as name, ${last} + ${gap} as last from (${series}) s where prefix is not null and ${gap} > 0`;
-  // The operator's count takes the place of an earlier restore's guess.
+  // The operator's count takes the place of an earlier restore's guess or count.
   const guesses = `${noted("guesses")} where ?1 is null and name glob 'floor ${table} *'`;
   const live = `floor ${table} ${LIVE} `;
   const raised = `select '${LIVE}' as scope, substr(name, ${live.length + 1}) as prefix, cast(value as integer) as floor,
@@ -76,7 +83,8 @@ function skipNumbers(table: Documents, settings: SeriesSettings, end: RestoreEnd
   // A gap that the backup had already keeps its date.
   const record = `insert into marks (name, value, updated_at)
     select 'gap ${table} ' || prefix || first, json_object('kind', '${table}', 'prefix', prefix, 'first', first, 'last', floor,
-      'guessed', json(iif(?3 is null and floor > ifnull(known, 0), 'true', 'false')), 'backup_at', ${end.taken_at}, 'restore_id', ?4), ${now}
+      'guessed', json(iif(?3 is null and floor > ifnull(known, 0), 'true', 'false')), 'known', ifnull(known, 0),
+      'backup_at', ${end.taken_at}, 'restore_id', ?4), ${now}
     from (select *, ${issued} + 1 as first from (${raised}) s) where floor >= first
     on conflict do update set value = json_set(excluded.value, '$.backup_at', value->>'backup_at')`;
   return [
@@ -97,6 +105,8 @@ function prepareBooks(settings: SeriesSettings, end: RestoreEnd, seconds: number
       `select '${CUSTOMER_FLOOR}' as name, iif(${IS_LAST_KNOWN}, 0, ${customers} + 1000 + count(*) + ${seconds} / 60) as last from customers`,
     ),
     raiseFloors(now, `${noted("floors")} where name = '${CUSTOMER_FLOOR}'`),
+    forget(CHANGES_SEEN),
+    raiseFloors(now, `select '${CHANGES_SEEN}' as name, iif(${IS_LAST_KNOWN}, ${REPLACED}->>'changes', 0) as last`),
   ];
 }
 
@@ -122,6 +132,7 @@ export function billingStores(env: Bindings, { settings, now, mails = false, res
     databases: new Map([...webhooks, [BOOKS, books] as const].map(([name, db]) => [name, onD1(db)])),
     files: env.SLIPS,
     keyIds: () => Promise.all(keys.map((key) => createVault(key).keyId())),
+    books: () => surveyBooks(books),
     note: (tables) => (NOTED_TABLES.every((table) => tables.includes(table)) ? NOTE : undefined),
     carryovers: (name) => (name === BOOKS ? OF_BOOKS : OF_WEBHOOKS),
     async prepare(end) {
@@ -140,6 +151,12 @@ export function billingStores(env: Bindings, { settings, now, mails = false, res
     },
     report: async ({ id, database }) => (database.name === BOOKS ? reportOnBooks(books, id) : undefined),
   };
+}
+
+async function surveyBooks(books: D1Database): Promise<Survey["books"]> {
+  const from = "select json_group_array(id) as apps, exists (select 1 from customers) as customers from apps";
+  const [row] = await selectIfThere<{ apps: string; customers: number }>(onD1(books), from);
+  return row && { apps: JSON.parse(row.apps), has_customers: row.customers > 0 };
 }
 
 async function reportOnBooks(books: D1Database, id: string): Promise<RestoredBooks> {

@@ -1,9 +1,16 @@
 import { CRON_CHECKPOINT } from "../platform/cron.ts";
 import { Problem } from "../platform/http/problem.ts";
-import type { Database, RestoreEnd, Rows } from "../sdk/contract/backup.ts";
+import {
+  type Database,
+  keptThrough,
+  type LastRestore,
+  RESTORED,
+  type RestoreEnd,
+  type Rows,
+} from "../sdk/contract/backup.ts";
 import { mapInLanes } from "../sdk/in-lanes.ts";
 import { dropSnapshot } from "./snapshot.ts";
-import { isMissingTable, query, quote, type Sql, select } from "./sql.ts";
+import { isMissingTable, query, quote, type Sql, select, selectIfThere } from "./sql.ts";
 import type { Carryover, Stores } from "./stores.ts";
 import { IS_DATA, insertions, parentsFirst, tablesLike } from "./tables.ts";
 
@@ -26,18 +33,25 @@ async function dropTables(sql: Sql, where: string) {
   }
 }
 
-/** The mark of when a database was last restored. Each backup that it gives from then on has it too. */
-const RESTORED = "restored";
-const restoredAt = (marks: string) =>
-  `select coalesce(max(updated_at), 0) as at from ${marks} where name = '${RESTORED}'`;
-const LAST_RESTORE: Carryover = { name: RESTORED, note: restoredAt("marks"), apply: () => [] };
+const lastRestoreIn = (marks: string) =>
+  `select coalesce(max(updated_at), 0) as at, max(value) as unseen from ${marks} where name = '${RESTORED}'`;
+const LAST_RESTORE: Carryover = { name: RESTORED, note: lastRestoreIn("marks"), apply: () => [] };
 
-/** None where the backup is a later one of another deployment, as after a rehearsed move: it knows better. */
-async function carryoversFor(sql: Sql, { database, taken_at }: RestoreEnd, stores: Stores, notes: string[]) {
-  if (!notes.includes(noted(RESTORED)) || !database.tables.some(({ name }) => name === "marks")) return [];
-  const behind = `select 1 from ${noted(RESTORED)} where at < ? and at <> (${restoredAt(loading("marks"))})`;
-  if ((await select(sql, query(behind, taken_at))).length > 0) return [];
-  return stores.carryovers(database.name).filter(({ name }) => notes.includes(noted(name)));
+/** Nothing where the table is missing. */
+export async function readLastRestore(sql: Sql, from = LAST_RESTORE.note): Promise<LastRestore | undefined> {
+  const [row] = await selectIfThere<{ at: number; unseen: string | null }>(sql, from);
+  return row && { at: row.at, unseen: row.unseen ? JSON.parse(row.unseen) : undefined };
+}
+
+/** What the restored database takes from the one that it replaces, and the time that it will know nothing of. */
+async function inheritance(sql: Sql, { database, taken_at, exact }: RestoreEnd, stores: Stores, now: number) {
+  const replaced = await readLastRestore(sql, `select * from ${noted(RESTORED)}`);
+  const backup = await readLastRestore(sql, lastRestoreIn(loading("marks")));
+  const kept = replaced && backup && !exact ? keptThrough(replaced, { taken_at, restored_at: backup.at }) : "nothing";
+  return {
+    carryovers: stores.carryovers(database.name).filter(({ isMark }) => kept === "all" || (kept === "marks" && isMark)),
+    unseen: kept === "all" ? replaced?.unseen : [taken_at, now],
+  };
 }
 
 /** Those whose tables are there. A database that is new, broken or half restored lacks some. */
@@ -102,7 +116,7 @@ export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores, now:
     throw new Problem(409, "restore_incomplete", `${name} has ${found?.rows} of its ${counts[name]} rows.`);
   }
   const notes = await tablesLike(sql, `name glob '${noted("*")}'`);
-  const carryovers = end.exact ? [] : await carryoversFor(sql, end, stores, notes);
+  const { carryovers, unseen } = await inheritance(sql, end, stores, now);
   await sql([
     ...names.map((name) => rename(loading(name), name)),
     MIGRATIONS_TABLE,
@@ -115,8 +129,8 @@ export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores, now:
       query("insert into d1_migrations (name) values (?)", name),
     ]),
     forget(CRON_CHECKPOINT),
-    ...carryovers.flatMap(({ name, apply }) => apply(noted(name), taken_at)),
-    query("replace into marks values (?, '', ?)", RESTORED, now),
+    ...carryovers.flatMap(({ name, apply }) => (notes.includes(noted(name)) ? apply(noted(name), taken_at) : [])),
+    query("replace into marks values (?, ?, ?)", RESTORED, unseen ? JSON.stringify(unseen) : "", now),
     ...last,
     ...[...notes, "_restore"].map((name) => `drop table ${name}`),
   ]);

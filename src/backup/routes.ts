@@ -11,7 +11,7 @@ import {
   type Snapshot,
   type Survey,
 } from "../sdk/contract/backup.ts";
-import { beginRestore, endRestore, isRestoring, loadRows } from "./restore.ts";
+import { beginRestore, endRestore, isRestoring, loadRows, readLastRestore } from "./restore.ts";
 import { describeStill, dropIfAbandoned, dropSnapshot, keepSnapshot, readSnapshot, takeSnapshots } from "./snapshot.ts";
 import type { BackupDeps, Stores } from "./stores.ts";
 import { appliedMigrations, describe, insertions, readPage } from "./tables.ts";
@@ -22,9 +22,14 @@ const MAX_BYTES = 32 * 1024 * 1024;
 const databaseOf = ({ databases }: Stores, name: string) => found(databases.get(name), "database");
 
 async function survey(stores: Stores): Promise<Survey> {
-  const answer: Survey = { databases: [], inboxes: [], key_ids: (await stores.keyIds?.()) ?? [] };
+  const answer: Survey = {
+    databases: [],
+    inboxes: [],
+    key_ids: (await stores.keyIds?.()) ?? [],
+    books: await stores.books?.(),
+  };
   for (const [name, sql] of stores.databases) {
-    answer.databases.push({ name, migrations: await appliedMigrations(sql) });
+    answer.databases.push({ name, migrations: await appliedMigrations(sql), last_restore: await readLastRestore(sql) });
   }
   for (const [name, { read }] of stores.inboxes ?? [])
     answer.inboxes.push({ name, tables: (await describe(read)).tables });

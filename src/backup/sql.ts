@@ -26,3 +26,7 @@ export const runInObject = (storage: DurableObjectStorage, queries: Query[]) =>
 export const select = async <Row>(sql: Sql, one: Query) => (await sql([one]))[0] as Row[];
 
 export const isMissingTable = (error: unknown) => summarizeError(error).includes("no such table");
+
+/** No rows where a table is missing, as in a database that is new or half restored. */
+export const selectIfThere = <Row>(sql: Sql, from: string) =>
+  select<Row>(sql, from).catch((error): Promise<Row[]> | Row[] => (isMissingTable(error) ? [] : Promise.reject(error)));

@@ -1,11 +1,13 @@
 import type { Platform } from "../platform/platform.ts";
-import type { RestoreEnd } from "../sdk/contract/backup.ts";
+import type { RestoreEnd, Survey } from "../sdk/contract/backup.ts";
 import type { Query, Sql } from "./sql.ts";
 
 /** What a restored table takes from the database that it replaces. */
 export interface Carryover {
   /** Unique in its database. */
   name: string;
+  /** It lists what is gone, and so holds against any backup. The others copy how rows stand. */
+  isMark?: boolean;
   /** A select, on the data as it goes. */
   note: string;
   /** Statements on the restored data, given the table that holds what was noted, and the time of the backup. */
@@ -22,6 +24,7 @@ export interface Stores {
   /** Nothing else runs on them, so a backup needs no snapshot, and writes nothing. */
   still?: boolean;
   keyIds?(): Promise<string[]>;
+  books?(): Promise<Survey["books"]>;
   /** A select of what must outlive a database's data, given its tables. It is kept as `_restore.replaced`. */
   note?(tables: string[]): string | undefined;
   carryovers(database: string): Carryover[];

@@ -9,6 +9,7 @@ import type { Carryover } from "./stores.ts";
  */
 const marked = (name: string, prefix: string, found: string, apply: Carryover["apply"] = () => []): Carryover => ({
   name,
+  isMark: true,
   note: `select '${prefix}' || id as name, at from (${found})
     union all select name, updated_at from marks where name glob '${prefix}*'`,
   apply: (noted, takenAt) => [

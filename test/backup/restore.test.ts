@@ -200,6 +200,34 @@ test("a move that was rehearsed takes nothing from the rehearsal", async () => {
   expect(await refusal(app.get(`/v1/endpoints/${sink.id}`))).toBe("404 endpoint_not_found");
 });
 
+test.each([
+  ["an exact restore", (older) => restore(older, { exact: true })],
+  ["a restore in place of lost books", (older) => loseTheBooks().then(() => restore(older, { exact: true }))],
+])("after %s, an older backup's endpoints do not overrule a newer one's", async (_how, goBack) => {
+  const app = await openShop();
+  const [rotated, deleted] = [await newSink(app), await newSink(app)];
+  const key = await ok(admin.post("/v1/keys", { name: "Leaked" }));
+  const older = await takeBackup();
+  await advance(60_000);
+  const { secret } = await ok(app.post(`/v1/endpoints/${rotated.id}/rotate-secret`, { overlap_seconds: 0 }));
+  await ok(app.delete(`/v1/endpoints/${deleted.id}`));
+  const newer = await takeBackup();
+  await advance(60_000);
+  await goBack(older);
+  await advance(60_000);
+  await ok(admin.post(`/v1/keys/${key.id}/revoke`));
+  await restore(older);
+  await restoreUnevenly(newer);
+  expect(await ok(app.get(`/v1/endpoints/${rotated.id}/secret`))).toMatchObject({ secret });
+  expect(await refusal(app.get(`/v1/endpoints/${deleted.id}`))).toBe("404 endpoint_not_found");
+  expect(await refusal(caller(BILLING_URL, key.api_key).get("/v1/apps"))).toBe("401 invalid_key");
+
+  // From here on the database knows better than either.
+  await ok(app.delete(`/v1/endpoints/${rotated.id}`));
+  await restore(newer);
+  expect(await refusal(app.get(`/v1/endpoints/${rotated.id}`))).toBe("404 endpoint_not_found");
+});
+
 test("in the estate, a changed password stays changed, and only an ended session is dead", async () => {
   await wireEstate({ webhooks: false });
   const user = await newUser("tenant");
@@ -265,6 +293,30 @@ test("a guessed gap is explained in the console, and a count closes it as far as
 
   expect((await restore(await takeBackup())).gaps).toEqual([]);
   expect(await page("invoices")).toContain(`skips 2 to ${last + 1}`);
+});
+
+test("undoing a restore with the backup from just before it leaves no gap", async () => {
+  const app = await openShop({ app: { sandbox: false } });
+  const older = await takeBackup();
+  await issue(app, "first");
+  const before = await takeBackup();
+  await restore(older);
+  await restore(older);
+  expect((await restore(before)).gaps).toEqual([]);
+  expect((await issue(app, "next")).slice(0, 2)).toEqual(["2", "CN-2"]);
+});
+
+test("a count takes the place of a mistyped one, and never goes below what is known", async () => {
+  const app = await openShop({ app: { sandbox: false } });
+  await issue(app, "first");
+  const backup = await takeBackup();
+  for (const ref of ["second", "third"]) await issue(app, ref);
+  const lastSkipped = async (invoices) =>
+    (await restore(backup, { skips: { invoices } })).gaps.find(({ kind }) => kind === "invoices").last;
+  expect([await lastSkipped(50_000), await lastSkipped(), await lastSkipped(200), await lastSkipped(0)]).toEqual([
+    50_001, 50_001, 201, 3,
+  ]);
+  expect((await issue(app, "next"))[0]).toBe("4");
 });
 
 test("a restore with a page missing does not go into service", async () => {

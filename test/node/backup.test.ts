@@ -176,6 +176,16 @@ test("running Workers are backed up and restored through their addresses, and fr
   expect(await copy.app.customers.get(made.ownerId)).toMatchObject({ slips_waiting: 1 });
 });
 
+test("another deployment's backup goes over books with customers only by --exact", async () => {
+  const { app, doorbell: run, stateDir } = await runningPair(SETTINGS);
+  const restore = (...flags) => run(["restore", file, "--config", join(stateDir, "local.json"), ...flags]).ended;
+  expect((await restore("--dry-run")).stdout).toContain("which has no customers");
+  await app.customers.create({ external_ref: "here", name: "Here" });
+  expect(await restore("--replace")).toMatchObject({ status: 2, stderr: expect.stringContaining("shares no app") });
+  await app.customers.get("here");
+  await succeeds(restore("--replace", "--exact"));
+});
+
 test("a URL that answers with a page is named, with no stack", async () => {
   const { url } = await sink(async () => ({ status: 200, body: "<html>" }));
   const site = runningSite("billing", { need: (field) => (field === "billing_url" ? url : "key") });

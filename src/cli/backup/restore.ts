@@ -18,6 +18,7 @@ import { type Environment, stateDirOf, UNFINISHED_RESTORE, WORKERS, type WorkerN
 import { bundleOf } from "../local/worker.ts";
 import { progress, show } from "../output.ts";
 import { type Entry, readBackup } from "./file.ts";
+import { origins, WHAT_IS_KEPT } from "./kept.ts";
 import {
   type Afterwards,
   findDeployment,
@@ -53,13 +54,14 @@ const isWanted = (entry: Entry, workers: readonly WorkerName[]) =>
 
 /** Reads the whole file, so that a bad one is refused before anything is touched. */
 async function inspect(path: string, workers: readonly WorkerName[]) {
-  const counts = tally();
+  const [counts, origin] = [tally(), origins()];
   const databases: (Extract<Entry, { kind: "database" }> & { migrations: Migration[] })[] = [];
   const local = [];
   const keyIds = new Set<string>();
   for await (const entry of readBackup(path)) {
     if (!isWanted(entry, workers)) continue;
     counts.add(entry);
+    origin.add(entry);
     if (entry.kind === "local" && LOCAL_FILES.includes(entry.path)) local.push(entry);
     if (entry.kind === "database") {
       const known = migrationsOf(entry.worker, entry.database.name);
@@ -78,7 +80,7 @@ async function inspect(path: string, workers: readonly WorkerName[]) {
   // The books go back in service first, since a dispatcher looks there as it starts.
   databases.sort((a, b) => Number(b.database.name === BOOKS) - Number(a.database.name === BOOKS));
   const present = workers.filter((worker) => databases.some((entry) => entry.worker === worker));
-  return { counts, databases, local, keyIds, workers: present };
+  return { counts, origin, databases, local, keyIds, workers: present };
 }
 
 /** Locks STATE_DIR, and marks it, so that `start` never runs on half of a restore. */
@@ -113,12 +115,11 @@ async function lockStateDir(stateDir: string, contents: Contents, afterwards: Af
   return sites;
 }
 
-/** Gives the ids of the keys that the Workers have. */
-async function checkSites(sites: Site[], contents: Contents, isLive: boolean): Promise<string[]> {
-  const keyIds = [];
+async function checkSites(sites: Site[], contents: Contents, isLive: boolean): Promise<Survey[]> {
+  const surveys = [];
   for (const site of sites) {
     const survey = await site.step<Survey>("restore-check");
-    keyIds.push(...survey.key_ids);
+    surveys.push(survey);
     for (const { database } of contents.databases.filter(({ worker }) => worker === site.worker)) {
       const there = survey.databases.find(({ name }) => name === database.name);
       if (!there)
@@ -132,7 +133,7 @@ async function checkSites(sites: Site[], contents: Contents, isLive: boolean): P
       );
     }
   }
-  return keyIds;
+  return surveys;
 }
 
 async function load(path: string, sites: Site[], contents: Contents, options: RestoreOptions) {
@@ -227,58 +228,64 @@ function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
   ];
 }
 
-const whatIsUndone = ({ exact }: RestoreOptions) =>
-  exact
-    ? "With --exact, erased customers, revoked keys and links, and old passwords and endpoint secrets come back."
-    : "Erasures, revocations, and changes to endpoints and passwords are undone only with --exact.";
+/** A deployment that the backup would replace, and what would be kept of it. */
+async function examine(options: RestoreOptions, contents: Contents) {
+  const connection = findDeployment(options);
+  if (contents.workers.includes("estate") && !connection.has("estate_url")) {
+    throw misuse("The backup has an estate, and this deployment has none. Pass --only billing.");
+  }
+  const sites = contents.workers.map((worker) => runningSite(worker, connection));
+  const surveys = await checkSites(sites, contents, true);
+  const standing = contents.origin.against(surveys);
+  const url = connection.need(`${contents.workers[0] ?? "billing"}_url`);
+  const isStranger = standing === "stranger";
+  const kept = [
+    WHAT_IS_KEPT[options.exact && !isStranger ? "exact" : standing],
+    ...(isStranger && !options.exact ? ["If it is the right file, pass --exact."] : []),
+  ].join(" ");
+  return { sites, surveys, standing, url, kept };
+}
 
 export async function restore(path: string, options: RestoreOptions) {
-  const isLive = isDeployed(options);
-  const connection = findDeployment(options);
   const contents = await inspect(path, options.only ? [options.only] : WORKERS);
+  const live = isDeployed(options) ? await examine(options, contents) : undefined;
   const { counts } = contents;
   const result = { file: path, ...counts.summary() };
   if (options.dryRun) {
-    const verdict = [`${path} is whole. Nothing was changed.`, ...(isLive ? [whatIsUndone(options)] : [])];
+    const verdict = [`${path} is whole. Nothing was changed.`, ...(live ? [live.kept] : [])];
     return show(options, result, ...counts.lines(), "", ...verdict);
   }
-  if (isLive && contents.workers.includes("estate") && !connection.has("estate_url")) {
-    throw misuse("The backup has an estate, and this deployment has none. Pass --only billing.");
-  }
-  if (isLive && !options.replace) {
+  if (live && !options.replace) {
     const names = contents.databases.map(({ database }) => database.name).join(", ");
-    const effect = `This would put ${names} at ${connection.need(`${contents.workers[0] ?? "billing"}_url`)} back to ${result.taken_at}`;
-    throw misuse(
-      `${effect}, and delete all that they hold now. Back that up first, and pass --replace.\n${whatIsUndone(options)}`,
-    );
+    const effect = `This would put ${names} at ${live.url} back to ${result.taken_at}`;
+    throw misuse(`${effect}, and delete all that they hold now. Back that up first, and pass --replace.\n${live.kept}`);
   }
+  if (live?.standing === "stranger" && !options.exact) throw misuse(`${live.kept} Nothing was changed.`);
   const stateDir = stateDirOf(process.env);
   const { books, lacksKey } = await withCleanups(async (afterwards) => {
-    const sites = isLive
-      ? contents.workers.map((worker) => runningSite(worker, connection))
-      : await lockStateDir(stateDir, contents, afterwards);
-    const keyIds = await checkSites(sites, contents, isLive);
+    const sites = live?.sites ?? (await lockStateDir(stateDir, contents, afterwards));
+    const keyIds = (live?.surveys ?? (await checkSites(sites, contents, false))).flatMap(({ key_ids }) => key_ids);
     const lacksKey = [...contents.keyIds].some((id) => !keyIds.includes(id));
-    return { books: await load(path, sites, contents, options), lacksKey };
+    const exact = options.exact || live?.standing === "unused";
+    return { books: await load(path, sites, contents, { ...options, exact }), lacksKey };
   });
-  const erased =
-    isLive && contents.workers.includes("billing")
-      ? await eraseAgain(runningSite("billing", connection), contents)
-      : [];
-  if (!isLive) rmSync(join(stateDir, UNFINISHED_RESTORE));
+  const billing = live?.sites.find(({ worker }) => worker === "billing");
+  const erased = billing ? await eraseAgain(billing, contents) : [];
+  if (!live) rmSync(join(stateDir, UNFINISHED_RESTORE));
   show(
     options,
     { ...result, ...books, erased, encryption_key_missing: lacksKey },
     ...counts.lines(),
     "",
-    isLive ? "Restored. Run doorbell doctor." : `Restored into ${stateDir}. Run doorbell start.`,
+    live ? "Restored. Run doorbell doctor." : `Restored into ${stateDir}. Run doorbell start.`,
     "Payments and changes made after the backup are not in it. docs/backups.md says what to do, under After a restore.",
+    ...(live && ["marks", "nothing"].includes(live.standing) ? [live.kept] : []),
     ...erased.map(
       ({ id, settled }) =>
         `${id} was erased after the backup, and is erased again.${settled ? "" : " Their account needs settling again."}`,
     ),
     ...adviceOn(books, lacksKey),
-    ...adviceOnGaps(books.gaps, isLive),
+    ...adviceOnGaps(books.gaps, !!live),
   );
 }
 

@@ -31,9 +31,31 @@ export type Database = z.infer<typeof Database>;
 export const Migration = z.object({ name: Name, statements: z.array(z.string()) });
 export type Migration = z.infer<typeof Migration>;
 
-/** A Worker's stores as they stand. */
+/** The mark of a database's last restore. Each backup that it gives from then on has it too. */
+export const RESTORED = "restored";
+
+export interface LastRestore {
+  /** 0 where there was none. */
+  at: number;
+  /** From a backup's time to that of a restore which kept nothing: the database knows of no change in between. */
+  unseen?: [number, number];
+}
+
+/** Of what was withdrawn in a database: `marks` are its erasures, revoked keys and removed cards. */
+export type Kept = "all" | "marks" | "nothing";
+
+/** What outlasts the restore of a backup. A database must not overrule a backup that knows better. */
+export function keptThrough({ at, unseen }: LastRestore, backup: { taken_at: number; restored_at: number }): Kept {
+  if (backup.restored_at === at) return "all";
+  // Another deployment's, as after a rehearsed move.
+  if (backup.taken_at > at) return "nothing";
+  return unseen && unseen[0] < backup.taken_at && backup.taken_at <= unseen[1] ? "marks" : "all";
+}
+
+/** A Worker's stores as they stand. One that is new or half restored has no `last_restore` or `books`. */
 export interface Survey {
-  databases: { name: string; migrations: string[] }[];
+  databases: { name: string; migrations: string[]; last_restore?: LastRestore }[];
+  books?: { apps: string[]; has_customers: boolean };
   inboxes: { name: string; tables: Table[] }[];
   /** The ids of the encryption keys that it has. */
   key_ids: string[];
@@ -87,6 +109,8 @@ export interface Gap {
   last: number;
   /** Nothing could tell how many were issued, so it is wide enough for any. */
   guessed: boolean;
+  /** The last number that is known to have been issued. A later restore's count can close the gap down to it. */
+  known: number;
   backup_at: number;
   restore_id: string;
 }
