@@ -108,7 +108,11 @@ export async function writeSetUp(time, site) {
 
   const enrol = async (external_ref) => (await site.app.customers.create({ external_ref, name: "New" })).id;
   await admin.post(`/v1/accounts/${await enrol("left")}/erase`, { drop_undelivered: true });
-  await admin.post(`/v1/accounts/${await enrol("owing")}/opening-balance`, { amount: 100 });
+  const owing = `/v1/accounts/${await enrol("owing")}`;
+  await admin.post(`${owing}/opening-balance`, { amount: 100 });
+  for (const action of ["preview-import-correction", "correct-import"]) {
+    await admin.post(`${owing}/${action}`, { balance: { amount: 200 } });
+  }
   await enrol("new");
   await app.post("/v1/customers/new/opening-balance", { amount: 100 });
   await app.post("/v1/customers/new/preview-subscription", { plan: "standard" });

@@ -98,6 +98,7 @@ const TITLES: Record<string, string> = {
   "account.advanced": "Time passed",
   "customer.updated": "Details changed",
   "customer.balance_brought_over": "Opening balance brought over",
+  "customer.import_corrected": "Import corrected",
   "card.not_charged": "Saved card not charged",
   "customer.erased": "Personal data erased",
   "customer.access_granted": "Temporary access granted",

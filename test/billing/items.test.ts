@@ -168,25 +168,6 @@ test("a coupon's cap holds when customers race for it, and a sandbox uses up not
   expect(await refusal(admin.post("/v1/coupons", { code: "few", percent_off: 5 }))).toBe("409 coupon_exists");
 });
 
-test("subscribing again takes another use of a coupon, unless no invoice had it and a day has not passed", async () => {
-  const shop = await openShop();
-  await ok(admin.post("/v1/coupons", { code: "ONCE", percent_off: 10, max_uses: 1 }));
-  const start = { plan: "standard", coupon: "ONCE", trial_days: 5 };
-  await ok(shop.post("/v1/customers", { external_ref: "c", name: "C", ...start }));
-  async function again(ref, asked, now) {
-    const { subscription } = await ok(shop.get(`/v1/customers/${ref}`));
-    await ok(shop.post(`/v1/subscriptions/${subscription.id}/cancel`, { at_period_end: false }));
-    if (now) await ok(shop.post(`/v1/customers/${ref}/clock`, { now }));
-    return refusal(shop.post(`/v1/customers/${ref}/subscriptions`, asked));
-  }
-  expect(await again("c", { ...start, trial_days: 0 })).toBe("201 undefined");
-  expect(await again("c", start)).toBe("409 coupon_used_up");
-
-  await ok(admin.patch("/v1/coupons/ONCE", { max_uses: 2 }));
-  await ok(shop.post("/v1/customers", { external_ref: "late", name: "Late", ...start }));
-  expect(await again("late", start, new Date(Date.now() + 2 * 86_400_000).toISOString())).toBe("409 coupon_used_up");
-});
-
 test("a coupon applied later counts from the next period, once, and not after it has expired", async () => {
   await ok(
     admin.post("/v1/coupons", {

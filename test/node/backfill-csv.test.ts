@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { checkRows } from "../../src/cli/backfill/check.ts";
 import { couponCounter } from "../../src/cli/backfill/coupons.ts";
 import { readTable } from "../../src/cli/backfill/csv.ts";
+import { FIELDS, HEADINGS, keyOf } from "../../src/cli/backfill/headings.ts";
 import { toSheet } from "../../src/cli/backfill/sheet.ts";
 
 const PLANS = [
@@ -132,7 +133,7 @@ test("a default never hides a column: it is used, or the run stops and names it"
     "Users",
     "Number of users",
     "Owes",
-    "Credit",
+    "Credits",
     "Discount",
     "Trial expires",
   ]) {
@@ -213,13 +214,7 @@ test("details, seats and terms are read as people write them", () => {
 
 test("a balance is in major units, and is never guessed", () => {
   const balances = (texts, options) => cells("Balance", texts, options).map((row) => (row.name ? row.balance : row));
-  expect(balances(["1,080.50", "MVR 540", "0.00", "-", "12 DR"])).toEqual([
-    108_050,
-    54_000,
-    undefined,
-    undefined,
-    1200,
-  ]);
+  expect(balances(["1,080.50", "MVR 540", "0.00", "-", "12 DR"])).toEqual([108_050, 54_000, 0, 0, 1200]);
   expect(balances(["(20)", "20 CR", "-0.50"])).toEqual([-2000, -2000, -50]);
   expect(balances(["1.250", "7,5"])).toEqual([125_000, 750]);
   expect(balances(["1.250"], { decimalMark: "." })).toEqual([125]);
@@ -332,4 +327,8 @@ test("a row says so where its price is not its plan's, for one seat or for all, 
     ...Array(5).fill(undefined),
     ...naming('was 450.00, and the plan "standard" costs MVR 500.00'),
   ]);
+});
+
+test("each field's own name is a heading for it", () => {
+  expect(FIELDS.filter((field) => !HEADINGS[field].includes(keyOf(field)))).toEqual([]);
 });

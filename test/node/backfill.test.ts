@@ -1,7 +1,9 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { register } from "../../src/cli/demo/landlord.ts";
 import { paginate } from "../../src/sdk/client/index.ts";
-import { eventually, inDays, runningPair } from "./processes.ts";
+import { eventually, inDays, runningPair, scratchFolder } from "./processes.ts";
 
 const dateIn = (days) => inDays(days).slice(0, 10);
 const all = (list) => Array.fromAsync(paginate(list));
@@ -126,7 +128,7 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
     ],
     credit: [
       [1, 7, -50, "", 20],
-      [1, 7, "", "", 20],
+      [1, 7, 0, "", 20],
     ],
     quit: [
       [1, 7, 50, "", 20],
@@ -157,7 +159,10 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
   const wrong = await customers();
   expect((await backfill(0)).warnings).toEqual([]);
   expect((await backfill(1)).warnings).toHaveLength(9);
-  expect((await backfill(1, "--correct", "--dry-run")).totals).toMatchObject({ corrected: 8, existing: 1 });
+  const dry = await backfill(1, "--correct", "--dry-run");
+  expect(dry.totals).toMatchObject({ corrected: 8, existing: 1 });
+  expect(dry.warnings[1].message).toMatch(/Invoice \S+ is voided. Its next invoice is MVR 540.00, on /);
+  expect(dry.warnings[2].message).toContain("An invoice of MVR 540.00 is issued");
   expect(await customers()).toEqual(wrong);
 
   expect(await backfill(1, "--correct")).toMatchObject({ errors: [], totals: { corrected: 8, existing: 1 } });
@@ -182,12 +187,6 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
   await admin.invoices.void(forgiven.id, { reason: "Forgiven" });
   expect((await backfill(1)).warnings[0].message).toContain("taken back");
   expect((await app.customers.get("late")).balance).toBe(0);
-
-  await admin.addOns.create({ code: "extra", name: "Extra", amount: 100, currency: "MVR", interval: "month" });
-  await app.subscriptions.changePlan(right[0].subscription.id, { add_ons: [{ code: "extra", quantity: 1 }] });
-  expect((await backfill(0, "--correct", "--dry-run")).warnings).toContainEqual(
-    expect.objectContaining({ external_ref: "late", message: expect.stringMatching(/left as it is.*has add-ons/) }),
-  );
 });
 
 /** Runs a file, given as its lines, and gives the report. */
@@ -237,16 +236,54 @@ test("--correct goes by every column that the file has, and keeps what it has no
     `tries,A,${dateIn(9)},,,active,`,
     "pays,A,trial,,,,",
   ];
-  expect((await backfill(right, "--correct")).totals).toMatchObject({ corrected: 4, existing: 1 });
-  expect(await Promise.all(["stays", "coupon", "anchor", "tries"].map(subscriptionOf))).toMatchObject([
+  expect((await backfill(right, "--correct")).totals).toMatchObject({ corrected: 5 });
+  expect(await Promise.all(["stays", "coupon", "anchor", "tries", "pays"].map(subscriptionOf))).toMatchObject([
     { cancel_at_period_end: false },
     { coupon: null },
     { anchor_day: 20, quantity: 1 },
     { status: "active", period_end: dateIn(10) },
+    { status: "trialing" },
   ]);
-  expect((await backfill(right, "--correct")).warnings).toMatchObject([
-    { external_ref: "pays", message: expect.stringContaining("not on trial") },
+  expect((await backfill(right, "--correct")).warnings).toEqual([]);
+});
+
+test("--correct needs only the id, and a part of a file or of its columns takes nothing away", async () => {
+  const { app, doorbell } = await observingPair();
+  const backfill = backfiller(doorbell);
+  const correct = async (lines, ...flags) =>
+    (await doorbell(["backfill", "-", "--correct", "--json", ...flags], { input: lines.join("\n") }).ended).json();
+  await backfill([
+    "owner_id,name,paid_through,status,balance,credit",
+    `owes,A,${dateIn(9)},,100,30`,
+    `holds,A,${dateIn(9)},trial,,30`,
   ]);
+  const both = () => Promise.all(["owes", "holds"].map((ref) => app.customers.get(ref)));
+  const before = await both();
+
+  const customers = join(scratchFolder(), "customers.csv");
+  writeFileSync(customers, "id,owner_id\ncus_00000001,owes\ncus_00000002,holds\ncus_00000003,quit");
+  const subscriptions = ["id,Customer ID,Status", "sub_00000003,cus_00000003,canceled"];
+  const reports = await Promise.all([
+    correct(subscriptions, "--customers", customers),
+    correct(["owner_id,credit", "owes,30", "holds,30"]),
+    correct(["owner_id,paid_through,balance", `holds,${dateIn(9)},`]),
+    correct(["owner_id,balance,currency", "owes,45,EUR", "stranger,45,MVR"]),
+  ]);
+  expect(await both()).toEqual(before);
+  expect(reports).toMatchObject([
+    { errors: [], warnings: [] },
+    { warnings: [{ external_ref: "owes", message: expect.stringContaining("no column for the balance") }] },
+    { errors: [], warnings: [] },
+    {
+      errors: [
+        { message: expect.stringContaining("pays in MVR") },
+        { message: expect.stringContaining("not in billing") },
+      ],
+    },
+  ]);
+
+  await correct(["owner_id,name,balance", "owes,B,45"]);
+  expect((await both())[0]).toMatchObject({ name: "B", balance: 4500, subscription: before[0].subscription });
 });
 
 test("time that has passed, on any clock, is no difference to correct, and nor is a name that the file lacks", async () => {
@@ -277,7 +314,7 @@ test("from the estate, it subscribes a customer that has no plan, and warns of o
   const flags = ["--from-estate", "--plan", "standard", "--paid-through", dateIn(40), "--json"];
   expect((await doorbell(["backfill", ...flags]).ended).json()).toMatchObject({
     totals: { rows: 2, created: 1, existing: 1, failed: 0 },
-    warnings: [{ external_ref: onTrial, message: expect.stringContaining("will be billed from") }],
+    warnings: [{ external_ref: onTrial, message: expect.stringContaining("on trial through") }],
   });
   expect(await app.customers.get(bare)).toMatchObject({
     status: "active",

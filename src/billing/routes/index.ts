@@ -7,6 +7,7 @@ import { couponRoutes } from "./coupons.ts";
 import { creditNoteRoutes } from "./credit-notes.ts";
 import { customerRoutes } from "./customers.ts";
 import { emailRoutes } from "./emails.ts";
+import { importRoutes } from "./imports.ts";
 import { invoiceRoutes } from "./invoices.ts";
 import { paymentRoutes } from "./payments.ts";
 import { pdfRoutes } from "./pdfs.ts";
@@ -20,6 +21,7 @@ export const billingRoutes = [
   ...planRoutes,
   ...couponRoutes,
   ...customerRoutes,
+  ...importRoutes,
   ...subscriptionRoutes,
   ...positionRoutes,
   ...usageRoutes,

@@ -1,5 +1,5 @@
 import { type Client, DoorbellError, paginate } from "../../sdk/client/index.ts";
-import type { Page } from "../../sdk/contract/common.ts";
+import { ExternalRef, type Page } from "../../sdk/contract/common.ts";
 import type { Owner } from "../../sdk/contract/estate.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { CouponCode } from "../../sdk/contract/pricing/coupons.ts";
@@ -10,13 +10,13 @@ import { asFailure, EXIT, Failure, misuse } from "../failure.ts";
 import { readInput } from "../files.ts";
 import { progress, show, table } from "../output.ts";
 import { bringOver, leaveOut, type Result } from "./bring-over.ts";
-import { RowFault } from "./cells.ts";
+import { RowFault, spellId } from "./cells.ts";
 import { type Checked, checkRows, type Defaults } from "./check.ts";
 import { type Choices, quoted } from "./columns.ts";
 import { competingRows, couponCounter } from "./coupons.ts";
 import { readTable } from "./csv.ts";
-import type { Run } from "./run.ts";
-import { type Sheet, toSheet } from "./sheet.ts";
+import { findCustomer, type Run } from "./run.ts";
+import { type Row, type Sheet, toSheet } from "./sheet.ts";
 
 /** Enough to hide the round trip, and well under what one D1 database can take. */
 const LANES = 8;
@@ -38,7 +38,7 @@ async function readOwners(connection: Connection): Promise<Sheet> {
     name,
     email,
   }));
-  return { rows, columns: {}, ignored: [] };
+  return { rows, columns: {}, ignored: [], lacks: [] };
 }
 
 async function readFiles(file: string, options: BackfillOptions, plans: Plan[], today: string): Promise<Sheet> {
@@ -60,12 +60,24 @@ async function findCoupons(app: Client, { rows }: Sheet) {
   return coupons.flat();
 }
 
+/** A correction that names no plan or currency has its balances in the currency that each customer pays in. */
+async function addCurrencies(app: Client, { rows, lacks }: Sheet) {
+  const waiting = lacks.includes("plan") ? rows.filter((row) => (row.balance || row.credit) && !row.currency) : [];
+  async function add(row: Row) {
+    const { data: ref } = ExternalRef.safeParse(spellId(row.external_ref ?? ""));
+    row.currency = (ref && (await findCustomer(app, ref))?.currency) ?? undefined;
+  }
+  while (waiting.length > 0) await Promise.all(waiting.splice(-LANES).map(add));
+}
+
 async function settle(run: Run, checked: Checked): Promise<Result> {
   if ("error" in checked) return { outcome: "failed", message: checked.error };
   if ("duplicate" in checked) return { outcome: "duplicate" };
   try {
     if ("customer" in checked) return await bringOver(run, checked);
-    return checked.isLast && checked.external_ref ? await leaveOut(run, checked.external_ref) : { outcome: "skipped" };
+    return checked.isLast && checked.external_ref
+      ? await leaveOut(run, checked.external_ref, checked)
+      : { outcome: "skipped" };
   } catch (error) {
     if (error instanceof RowFault) return { outcome: "failed", message: error.message };
     if (!(error instanceof DoorbellError)) throw error;
@@ -96,12 +108,14 @@ async function settleAll(run: Run, rows: Checked[], competing: Set<Checked>) {
 }
 
 /** The rows that can be brought over, as they were understood. */
-function understood(checked: Checked[]) {
+function understood(checked: Checked[], { lacks }: Sheet) {
   return checked.flatMap((each) => {
     if (!("customer" in each)) return [];
     const { row, customer, status, trial_end, balance, currency = "" } = each;
     const { trial_days: _, ...fields } = customer;
-    return [{ row, ...fields, trial_end, status, balance, currency }];
+    return [
+      { row, ...fields, ...(lacks.includes("name") && { name: undefined }), trial_end, status, balance, currency },
+    ];
   });
 }
 type Understood = ReturnType<typeof understood>;
@@ -148,15 +162,18 @@ export async function backfill(file: string | undefined, options: BackfillOption
   const plans = await Array.fromAsync(paginate(app.plans.list));
   const sheet = file ? await readFiles(file, options, plans, today) : await readOwners(connection);
   const coupons = await findCoupons(app, sheet);
-  const checked = checkRows(sheet.rows, { plans, coupons, today }, options);
+  await addCurrencies(app, sheet);
+  const checked = checkRows(sheet.rows, { plans, coupons, today }, { ...options, lacks: sheet.lacks });
   // A missing admin key stops it here, and not half way.
-  if (correct || understood(checked).some(({ balance = 0 }) => balance < 0)) connection.admin();
+  if (correct || understood(checked, sheet).some(({ balance = 0 }) => balance < 0)) connection.admin();
   const run = {
     app,
     admin: connection.admin,
     dryRun,
     correct,
     columns: sheet.columns,
+    lacks: sheet.lacks,
+    plans,
     today,
     countCoupon: couponCounter(coupons, now.getTime()),
   };
@@ -176,7 +193,7 @@ export async function backfill(file: string | undefined, options: BackfillOption
     remarks.filter((it) => (it.outcome === "failed") === failed),
   );
   const failedRows = new Set(errors.map(({ row }) => row));
-  const good = understood(checked).filter(({ row }) => !failedRows.has(row));
+  const good = understood(checked, sheet).filter(({ row }) => !failedRows.has(row));
   const [sample, balances] = [dryRun ? good.slice(0, SAMPLE_ROWS) : [], sumBalances(good)];
   show(
     options,

@@ -1,8 +1,11 @@
-import { DoorbellError, paginate } from "../../sdk/client/index.ts";
+import { paginate } from "../../sdk/client/index.ts";
 import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import { bringBalance } from "./balance.ts";
-import type { Newcomer } from "./check.ts";
-import { type Difference, type Run, retrying } from "./run.ts";
+import { refuse } from "./cells.ts";
+import type { Ended, Newcomer } from "./check.ts";
+import { mend } from "./mend.ts";
+import { type Difference, findCustomer, type Run, retrying } from "./run.ts";
+import { noColumnFor } from "./sheet.ts";
 import { compareSubscription, subscribe } from "./subscription.ts";
 
 export interface Result {
@@ -27,78 +30,78 @@ const DETAILS = ["name", "email", "address", "tax_number", "terms_days", "tax_ex
 
 /** Fills in the details that billing lacks, and gives the difference where it has others. */
 async function fillIn(run: Run, found: Customer, { customer, isNameless }: Newcomer): Promise<Difference | undefined> {
-  const update = (fields: (typeof DETAILS)[number][]) =>
-    run.app.customers.update(found.external_ref, Object.fromEntries(fields.map((it) => [it, customer[it]])));
+  const pick = (fields: (typeof DETAILS)[number][]) => Object.fromEntries(fields.map((it) => [it, customer[it]]));
   const given = DETAILS.filter((field) => (field === "name" ? !isNameless : customer[field] !== undefined));
   const differing = given.filter((field) => customer[field] !== found[field]);
   // A subscriber may have chosen to have no email, or to pay tax.
   const isBlank = (field: (typeof DETAILS)[number]) =>
     field === "email" || field === "tax_exempt" ? !found.subscription && !found[field] : found[field] === null;
-  const blank = differing.filter(isBlank);
-  if (blank.length > 0 && !run.dryRun) await update(blank);
+  const blank = run.correct && found.subscription ? [] : differing.filter(isBlank);
+  if (blank.length > 0 && !run.dryRun) await run.app.customers.update(found.external_ref, pick(blank));
   // Names and addresses change all the time, so only what bears on an invoice's sum or day is worth a warning.
-  const others = differing.filter((it) => !isBlank(it) && (run.correct || it === "terms_days" || it === "tax_exempt"));
+  const others = differing.filter(
+    (it) => !blank.includes(it) && (run.correct || it === "terms_days" || it === "tax_exempt"),
+  );
   const says = others.map((field) => `its ${field} is ${found[field] ?? "empty"}`).join("; ");
-  return says ? { says, mend: () => update(others) } : undefined;
-}
-
-async function find({ app }: Run, external_ref: string) {
-  try {
-    return { ...(await app.customers.get(external_ref)), created: false };
-  } catch (error) {
-    if (error instanceof DoorbellError && error.code === "customer_not_found") return undefined;
-    throw error;
-  }
+  return says ? { says, mend: { details: pick(others) } } : undefined;
 }
 
 /** Each step looks first, so a run that stopped between two of them is finished by the next. */
 async function align(run: Run, found: Customer & { created: boolean }, newcomer: Newcomer): Promise<Result> {
-  const { app, dryRun, correct } = run;
+  const { app, dryRun } = run;
   const { plan, coupon } = newcomer.customer;
   // The estate may have made the customer already, with no subscription. That one is subscribed, as a new one is.
-  const isNew = found.created || (!found.subscription && !!plan);
+  const isNew = found.created || (!found.subscription && !!plan && !run.lacks.includes("paid_through"));
+  if (newcomer.currency && found.currency && newcomer.currency !== found.currency) {
+    const message = `It is in ${newcomer.currency}, and pays in ${found.currency} here, which cannot change. It was left as it is.`;
+    return { outcome: isNew || run.correct ? "failed" : "existing", message };
+  }
   const details = found.created ? undefined : await fillIn(run, found, newcomer);
   if (isNew && !dryRun) await subscribe(app, newcomer, found.subscription);
+  if (isNew && dryRun) run.countCoupon(coupon);
   const invoices = found.created
     ? []
     : await Array.fromAsync(paginate((page) => app.customers.invoices(found.external_ref, page)));
-  const subscription = isNew ? undefined : await compareSubscription(run, found, newcomer, invoices);
-  if (isNew && dryRun) run.countCoupon(coupon);
   const hasBalance = found.created ? newcomer.balance : (run.columns.balance ?? run.columns.credit);
   const differences = [
     details,
-    subscription,
+    ...(isNew ? [] : compareSubscription(run, found, newcomer, invoices)),
     hasBalance && (await bringBalance(run, found, newcomer, invoices)),
   ].filter((each) => !!each);
 
-  const mended = correct ? differences.filter(({ mend }) => mend) : [];
-  for (const { mend } of dryRun ? [] : mended) await mend?.();
-  const left = differences.filter((each) => !mended.includes(each)).map(({ says }) => says);
-  if (plan && !isNew && !found.allowed && mended.length === 0) {
-    left.push(`its status is ${found.status}, so enforcement would block it`);
+  const { done, left } = run.correct ? await mend(run, found, differences) : { done: undefined, left: differences };
+  const notes = left.map(({ says }) => says);
+  if (plan && !isNew && !found.allowed && !done) {
+    notes.push(`its status is ${found.status}, so enforcement would block it`);
   }
   const remarks = [
-    mended.length > 0 &&
-      `It ${dryRun ? "would be" : "was"} corrected. As it stood: ${mended.map(({ says }) => says).join("; ")}.`,
+    done,
     ...(isNew ? remarksOnNew(run, newcomer) : []),
-    left.length > 0 && `It was in billing already, and this was left as it is: ${left.join("; ")}.`,
-    !correct && differences.some(({ mend }) => mend) && "If the row is right, pass --correct.",
+    notes.length > 0 && `It was in billing already, and this was left as it is: ${notes.join("; ")}.`,
+    left.some((each) => each.mend) && "If the row is right, pass --correct.",
   ];
-  const outcome = isNew ? "created" : mended.length > 0 ? "corrected" : "existing";
+  const outcome = isNew ? "created" : done ? "corrected" : "existing";
   return { outcome, message: remarks.filter(Boolean).join(" ") || undefined };
 }
 
 export async function bringOver(run: Run, newcomer: Newcomer): Promise<Result> {
+  const { app, dryRun, lacks } = run;
   const { customer } = newcomer;
-  const found = await (run.dryRun ? find(run, customer.external_ref) : run.app.customers.create(customer, retrying()));
+  const onlyLooks = dryRun || lacks.length > 0;
+  const found = await (onlyLooks
+    ? findCustomer(app, customer.external_ref)
+    : app.customers.create(customer, retrying()));
   if (found) return align(run, found, newcomer);
+  if (lacks.length > 0) refuse(`It is not in billing, and cannot be created. ${noColumnFor(lacks)}`);
   run.countCoupon(customer.coupon);
   return { outcome: "created", message: remarksOnNew(run, newcomer).filter(Boolean).join(" ") || undefined };
 }
 
 /** Someone who has left and owes nothing is skipped, but an earlier run may have subscribed them. */
-export async function leaveOut(run: Run, external_ref: string): Promise<Result> {
-  const found = await find(run, external_ref);
-  const result = found && (await align(run, found, { customer: { external_ref, name: found.name }, status: "ended" }));
-  return result?.message ? result : { outcome: "skipped" };
+export async function leaveOut(run: Run, external_ref: string, { balance, isUnlisted }: Ended): Promise<Result> {
+  const found = await findCustomer(run.app, external_ref);
+  if (!found) return { outcome: "skipped" };
+  const customer = { external_ref, name: found.name };
+  const result = await align(run, found, { customer, status: "ended", balance, isUnlisted });
+  return result.message ? result : { outcome: "skipped" };
 }

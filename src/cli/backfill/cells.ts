@@ -99,7 +99,7 @@ export function amountReader(texts: string[], given?: DecimalMark) {
 export function readCount(field: string, text: string | undefined): number | undefined {
   if (!text) return undefined;
   if (field === "terms_days" && /^(?:due)?(?:up)?onreceipt$|^immediate|^cod$/.test(simplify(text))) return 0;
-  const digits = /^(?:net\s*)?(\d{1,7}|[1-9]\d{0,2}[.,\s]\d{3})(?:[.,]00?)?\s*(?:days?|seats?|users?)?$/i.exec(
+  const digits = /^(?:net\s*)?(\d{1,15}|[1-9]\d{0,2}[.,\s]\d{3})(?:[.,]00?)?\s*(?:days?|seats?|users?)?$/i.exec(
     text,
   )?.[1];
   // `1.000` is a thousand, or else one with three decimals.

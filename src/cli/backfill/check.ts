@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { NewCustomer } from "../../sdk/contract/accounts/customers.ts";
 import { ExternalRef } from "../../sdk/contract/common.ts";
 import { currencyDecimals, formatMoney, MAX_AMOUNT } from "../../sdk/contract/money.ts";
@@ -21,7 +22,7 @@ import {
   spellId,
 } from "./cells.ts";
 import { pairsOf } from "./columns.ts";
-import type { Row } from "./sheet.ts";
+import type { Needed, Row } from "./sheet.ts";
 
 export interface Defaults {
   plan?: string;
@@ -30,6 +31,7 @@ export interface Defaults {
   decimalMark?: DecimalMark;
   /** Each is `text=code`. */
   mapPlan?: string[];
+  lacks?: Needed[];
 }
 
 export interface Catalogue {
@@ -38,13 +40,15 @@ export interface Catalogue {
   today: string;
 }
 
-/** A row, understood. A `customer` without a plan is one who has left, with a balance. */
+/** A row, understood. */
 export interface Newcomer {
   customer: ReturnType<typeof NewCustomer.parse>;
   status: Status;
+  /** Without a `trial_end`, it is the plan's trial. */
+  isTrial?: boolean;
   /** The first day after a trial that began elsewhere. */
   trial_end?: string;
-  /** Below 0, it is credit. */
+  /** Below 0, it is credit. It is undefined where its cells are empty. */
   balance?: number;
   currency?: string;
   /** Where the row's price is not the plan's. */
@@ -53,11 +57,16 @@ export interface Newcomer {
   endsLater?: string;
   /** Its `name` only stands in for one. */
   isNameless?: boolean;
+  /** It says nothing of a subscription. */
+  isUnlisted?: boolean;
 }
 /** `isLast` where no other row speaks for the customer, who should then have no subscription. */
-type Ended = { ended: true; isLast?: boolean };
+export type Ended = { ended: true; isLast?: boolean } & Pick<Newcomer, "balance" | "isUnlisted">;
 type Verdict = Newcomer | { error: string } | { duplicate: true } | Ended;
 export type Checked = { row: number; external_ref: string | null } & Verdict;
+
+/** A correction may give a quantity, say, without a plan. */
+const CustomerFields = z.object(NewCustomer.shape);
 
 /** Billing refuses more, and a dry run should say so too. */
 const MAX_PREPAID_DAYS = 3650;
@@ -74,7 +83,7 @@ function findPlan(plans: Plan[], text: string): Plan | undefined {
 }
 
 /** A file may give the price of one unit or of them all, with or without tax. Tiers have no one price to compare. */
-function repricing({ price }: Row, plan: Plan, quantity = 1): string | undefined {
+function repricing({ amount: price }: Row, plan: Plan, quantity = 1): string | undefined {
   const figure = splitAmount(price ?? "")?.figure;
   if (!figure || plan.pricing === "graduated" || plan.pricing === "volume") return undefined;
   const { code, amount, tax_percent, currency } = plan;
@@ -106,6 +115,7 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
     rows.flatMap((row) => [row.balance, row.credit].filter((it) => it !== undefined)),
     defaults.decimalMark,
   );
+  const { lacks = [] } = defaults;
   const renamed = new Map(pairsOf("--map-plan", defaults.mapPlan));
   const planOf = (text = defaults.plan) => (text ? findPlan(plans, renamed.get(text) ?? text) : undefined);
 
@@ -131,6 +141,7 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
     const trialEnd = trial_end && readDate(trial_end);
     const isInTrial = saysTrial || (!!trialEnd && trialEnd > today);
     const text = paid_through ?? renews_on ?? (isInTrial ? "trial" : defaults.paidThrough);
+    if (!text && lacks.includes("paid_through")) return { isTrial: false };
     if (!text) refuse('It has no paid_through. Give a date or the word "trial", or pass --paid-through.');
     if (text.toLowerCase() === "trial") return { lastDay: trialEnd && shiftDate(trialEnd, -1), isTrial: true };
     const lastDay = shiftDate(readDate(text), !paid_through && renews_on ? -1 : 0);
@@ -139,16 +150,20 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
   }
 
   function balanceOf(row: Row, currency?: string): number | undefined {
+    if (!row.balance && !row.credit) return undefined;
     const [debt = 0, credit = 0] = [row.balance, row.credit].map((text) => (text ? readAmount(text, currency) : 0));
     if (credit < 0) refuse(`Its credit, "${row.credit}", is below 0. If that column has debts too, it is the balance.`);
     if (Math.abs(debt - credit) > MAX_AMOUNT) refuse(`The balance "${row.balance ?? row.credit}" is too large.`);
-    return debt - credit || undefined;
+    return debt - credit;
   }
 
   function customerOf(row: Row, more: object) {
     const fields = {
       external_ref: readId(row.external_ref),
-      name: nameOf(row) ?? oneLine([row.alias], " ") ?? refuse("It has no name."),
+      name:
+        nameOf(row) ??
+        oneLine([row.alias], " ") ??
+        (lacks.includes("name") ? readId(row.external_ref) : refuse("It has no name.")),
       email: row.email,
       address: oneLine([row.address, row.address_2, row.city, row.region, row.postcode, row.country], ", "),
       tax_number: row.tax_number,
@@ -157,15 +172,17 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
       ...more,
     };
     const given = Object.entries(fields).filter(([, value]) => value !== undefined);
-    const { data, error } = NewCustomer.safeParse(Object.fromEntries(given));
+    const { data, error } = CustomerFields.safeParse(Object.fromEntries(given));
     return data ?? refuse(error.issues.map((it) => `${it.path.join(".")}: ${it.message}.`).join(" "));
   }
 
   function leaver(row: Row): Verdict {
     const currency = row.currency?.toUpperCase() ?? planOf(row.plan)?.currency;
     const balance = balanceOf(row, currency);
-    if (!balance) return { ended: true };
-    return { customer: customerOf(row, { currency }), status: "ended", balance, currency, isNameless: !nameOf(row) };
+    const { isUnlisted } = row;
+    if (!balance) return { ended: true, balance, isUnlisted };
+    const customer = customerOf(row, { currency });
+    return { customer, status: "ended", balance, currency, isNameless: !nameOf(row), isUnlisted };
   }
 
   return (row: Row): Verdict => {
@@ -173,15 +190,15 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
     const broken = Object.entries(row).find(([, text]) => SPREADSHEET_ERROR.test(String(text)));
     if (broken) refuse(`Its ${broken[0]} is ${broken[1]}, an error of the spreadsheet's.`);
     const status = statusOf(row);
-    if (status === "ended") return leaver(row);
+    if (status === "ended" || row.isUnlisted) return leaver(row);
     readId(row.external_ref);
-    const plan = requirePlan(row);
+    const plan = lacks.includes("plan") ? undefined : requirePlan(row);
     const { lastDay, isTrial } = timeOf(row);
     const endsOn = row.cancel_at && readDate(row.cancel_at);
     const isLeaving = status === "leaving" || (!!endsOn && !!lastDay && endsOn <= shiftDate(lastDay, 1));
     if (isLeaving && lastDay && lastDay < today) return leaver(row);
     const coupon = coupons.find(({ code }) => code.toLowerCase() === row.coupon?.toLowerCase());
-    if (coupon?.currency && coupon.currency !== plan.currency) {
+    if (plan && coupon?.currency && coupon.currency !== plan.currency) {
       refuse(`The coupon "${coupon.code}" is in ${coupon.currency}, and the plan "${plan.code}" in ${plan.currency}.`);
     }
     if (row.coupon && !coupon) {
@@ -191,7 +208,7 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
     // A period that is over ends today, and the next is anchored there.
     const renewsOn = lastDay && !trial_end ? shiftDate(lastDay, 1) : "";
     const customer = customerOf(row, {
-      plan: plan.code,
+      plan: plan?.code,
       quantity: readCount("quantity", row.quantity),
       coupon: row.coupon,
       cancel_at_period_end: isLeaving || undefined,
@@ -200,10 +217,11 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
         (renewsOn >= today ? hiddenAnchor(row, renewsOn, readDate) : undefined),
       ...(trial_end ? { trial_days: daysUntil(trial_end) } : { paid_through: lastDay }),
     });
-    const { currency } = plan;
-    const repriced = repricing(row, plan, customer.quantity);
+    const currency = plan?.currency ?? row.currency?.toUpperCase();
+    const repriced = plan && repricing(row, plan, customer.quantity);
     const [balance, endsLater] = [balanceOf(row, currency), isLeaving ? undefined : endsOn];
-    return { customer, status, trial_end, balance, currency, repriced, endsLater, isNameless: !nameOf(row) };
+    const trial = { isTrial: isTrial && !customer.paid_through, trial_end };
+    return { customer, status, ...trial, balance, currency, repriced, endsLater, isNameless: !nameOf(row) };
   };
 }
 
@@ -246,7 +264,7 @@ export function checkRows(rows: Row[], catalogue: Catalogue, defaults: Defaults)
     const { first, rival } = rivalries.get(external_ref) ?? {};
     if ("ended" in verdict) {
       const isLast = first === each && !rival && ExternalRef.safeParse(external_ref).success;
-      return { row, external_ref, ended: true, isLast };
+      return { row, external_ref, ...verdict, isLast };
     }
     if (!("customer" in verdict) || (first === each && !rival)) return { row, external_ref, ...verdict };
     if (isHistory(each)) return { row, external_ref, ended: true };

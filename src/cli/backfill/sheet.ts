@@ -22,6 +22,8 @@ export interface Row extends Partial<Record<Field, string>> {
   stripe_id?: string;
   /** What a customer of Stripe's goes by, who need not have a name. */
   alias?: string;
+  /** A customer of Stripe's of whom the file of subscriptions says nothing. */
+  isUnlisted?: boolean;
 }
 
 export interface Sheet {
@@ -29,11 +31,25 @@ export interface Sheet {
   /** The heading that each field was read from. */
   columns: Partial<Record<Field, string>>;
   ignored: string[];
+  /** What a new customer needs and the file lacks. Only a correction goes on without. */
+  lacks: Needed[];
 }
+
+const NEEDED = {
+  external_ref: "owner_id (or external_ref)",
+  name: "name",
+  plan: "plan (or pass --plan)",
+  paid_through: "paid_through (or pass --paid-through)",
+};
+export type Needed = keyof typeof NEEDED;
+
+export const noColumnFor = (lacks: Needed[]) =>
+  `The file has no column for ${lacks.map((field) => NEEDED[field]).join(", nor for ")}.`;
 
 interface Options extends Choices {
   plan?: string;
   paidThrough?: string;
+  correct?: boolean;
   /** The codes and names of the plans. */
   planWords?: string[];
   today: string;
@@ -45,7 +61,7 @@ const FOOTER =
 /** What Stripe's export of customers says of a subscription is left to its export of subscriptions. */
 const OF_SUBSCRIPTIONS: Field[] = [
   "plan",
-  "price",
+  "amount",
   "interval",
   "quantity",
   "status",
@@ -136,16 +152,18 @@ function settleAddress(table: Table, columns: Columns, choices: Choices) {
   if (state !== undefined && columns.has("city") && !columns.has("region")) columns.set("region", state);
 }
 
-function refuseMissing(columns: Sheet["columns"], headings: string[], options: Options, isStripe: boolean) {
-  const missing = [
-    !columns.external_ref && "owner_id (or external_ref)",
-    !(columns.name ?? columns.first_name ?? columns.last_name ?? isStripe) && "name",
-    !(columns.plan ?? options.plan) && "plan (or pass --plan)",
-    !(columns.paid_through ?? columns.renews_on ?? options.paidThrough) && "paid_through (or pass --paid-through)",
-  ].filter(Boolean);
-  if (missing.length === 0) return;
+function findMissing(columns: Sheet["columns"], headings: string[], options: Options, isStripe: boolean) {
+  const sources = {
+    external_ref: columns.external_ref,
+    name: columns.name ?? columns.first_name ?? columns.last_name ?? isStripe,
+    plan: columns.plan ?? options.plan,
+    paid_through: columns.paid_through ?? columns.renews_on ?? options.paidThrough,
+  };
+  const missing = (Object.keys(sources) as Needed[]).filter((field) => !sources[field]);
+  const fatal = options.correct ? missing.filter((field) => field === "external_ref") : missing;
+  if (fatal.length === 0) return missing;
   const mend = `Its headings are ${quoted(headings)}. To use one of them, pass --column "<field>=<heading>".`;
-  throw misuse(`The file has no column for ${missing.join(", nor for ")}. ${mend}`);
+  throw misuse(`${noColumnFor(fatal)} ${mend}`);
 }
 
 function rowsOf({ headings, rows }: Table, columns: Columns, isStripe: boolean): Row[] {
@@ -170,7 +188,7 @@ function rowsOf({ headings, rows }: Table, columns: Columns, isStripe: boolean):
   });
 }
 
-/** Each subscription with its customer's details, and then the customers who have none, as if theirs had ended. */
+/** Each subscription with its customer's details, and then the customers who have none. */
 function join(subscriptions: Row[], table: Table, customers: Row[]): Row[] {
   const byId = new Map(customers.map((customer) => [customer.stripe_id, customer]));
   const at = placeOf(table.headings, "Customer ID");
@@ -191,7 +209,7 @@ function join(subscriptions: Row[], table: Table, customers: Row[]): Row[] {
   const subscribed = new Set(ids);
   const rest = customers.filter(({ stripe_id }) => !subscribed.has(stripe_id));
   const last = subscriptions.at(-1)?.row ?? 1;
-  return [...joined, ...rest.map((customer, i) => ({ ...customer, row: last + i + 1, status: "canceled" }))];
+  return [...joined, ...rest.map((customer, i) => ({ ...customer, row: last + i + 1, isUnlisted: true }))];
 }
 
 /** Reads a table's rows by its columns, and stops where those are in doubt. `customers` is Stripe's export of them. */
@@ -200,7 +218,8 @@ export function toSheet(table: Table, options: Options, customers?: Table): Shee
   const [kind, customersKind] = tables.map((each) => stripeKindAt(each, placeOf(each.headings, "id")));
   if (customers && (kind !== "sub" || customersKind !== "cus" || placeOf(table.headings, "Customer ID") < 0)) {
     throw misuse(
-      '--customers takes Stripe\'s export of customers, beside its export of subscriptions with "Customer ID".',
+      "--customers takes Stripe's export of customers, beside its export of subscriptions. " +
+        'Each needs an "id" with ids as Stripe writes them, such as cus_NffrFeUfNV2Hib, and the subscriptions a "Customer ID".',
     );
   }
   const headings = tables.flatMap((each) => each.headings).filter(Boolean);
@@ -219,13 +238,14 @@ export function toSheet(table: Table, options: Options, customers?: Table): Shee
 
   const used = tables.flatMap((each, i) => [...(found[i] ?? [])].map(([field, at]) => [field, each.headings[at]]));
   const columns = Object.fromEntries(used);
-  refuseMissing(columns, headings, options, !!kind);
+  const lacks = findMissing(columns, headings, options, !!kind);
 
   const ownRows = rowsOf(table, own, !!kind);
   const rows = customers && theirs ? join(ownRows, table, rowsOf(customers, theirs, true)) : ownRows;
   return {
     rows: kind ? rows.map((row) => ({ ...row, alias: row.alias ?? row.email })) : rows,
     columns,
+    lacks,
     ignored: [...new Set(headings)].filter((heading) => !used.some(([, each]) => each === heading)),
   };
 }

@@ -87,6 +87,11 @@ export function billingMethods(makers: MethodMakers) {
       statementCsv: async (id: string, range?: Query<api.DateRange>, options?: Options) =>
         text(fill("/v1/accounts/{}/statement.csv", id), range, options),
       openingBalance: sendOf<In<typeof api.NewOpeningBalance>>()("/v1/accounts/{}/opening-balance", api.OpeningBalance),
+      correctImport: sendOf<In<typeof api.ImportCorrection>>()("/v1/accounts/{}/correct-import", api.Effect),
+      previewImportCorrection: sendOf<In<typeof api.ImportCorrection>>()(
+        "/v1/accounts/{}/preview-import-correction",
+        api.Effect,
+      ),
       grantAccess: sendOf<In<typeof api.TemporaryAccess>>()("/v1/accounts/{}/grant-access", api.Customer),
       endAccess: postOf("/v1/accounts/{}/end-access", api.Customer),
       personalData: fileOf("/v1/accounts/{}/personal-data"),

@@ -1,6 +1,7 @@
 export * from "./accounts/billing-events.ts";
 export * from "./accounts/customers.ts";
 export * from "./accounts/emails.ts";
+export * from "./accounts/imports.ts";
 export * from "./accounts/portal.ts";
 export * from "./accounts/position.ts";
 export * from "./accounts/position-words.ts";

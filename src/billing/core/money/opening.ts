@@ -3,16 +3,21 @@ import type { NewOpeningBalance, OpeningBalance } from "../../../sdk/contract/bo
 import { type Books, type Command, emit, fixCurrency, today } from "../books.ts";
 import { dateAt, earliest } from "../calendar.ts";
 import { owedFrom } from "./allocation.ts";
+import { voidWithFines } from "./corrections.ts";
 import { checkDueDate, issueInvoice } from "./documents.ts";
 import { addCredit, post } from "./ledger.ts";
+import { reverse } from "./payments.ts";
 
 // What a customer owed, or had in credit, before these books began. The sale, its tax and the cash are in the old books.
 
-export function refuseSecondOpening({ invoices, payments }: Books) {
-  const stands =
-    invoices.some(({ kind, status }) => kind === "opening" && status !== "void") ||
-    payments.some(({ kind, reversed_at }) => kind === "opening" && reversed_at === null);
-  if (!stands) return;
+const standing = ({ invoices, payments }: Books) => ({
+  debt: invoices.find(({ kind, status }) => kind === "opening" && status !== "void"),
+  credit: payments.find(({ kind, reversed_at }) => kind === "opening" && reversed_at === null),
+});
+
+export function refuseSecondOpening(books: Books) {
+  const { debt, credit } = standing(books);
+  if (!debt && !credit) return;
   const detail = "This customer has an opening balance already. To correct it, void or reverse that one first.";
   throw new Problem(409, "opening_balance_exists", detail);
 }
@@ -48,3 +53,15 @@ export const bringOver = ({ amount, due_on, ...given }: NewOpeningBalance): Comm
     return { amount, currency, invoice_id: null, payment_id: bringCredit(books, -amount).id };
   },
 });
+
+/** New credit comes before the old goes, so that what both pay for is never late. It needs the whole history. */
+export function replaceOpening(books: Books, given: Pick<NewOpeningBalance, "amount" | "currency">, reason: string) {
+  const { amount } = given;
+  const { debt, credit } = standing(books);
+  if (amount !== 0) fixCurrency(books, given.currency);
+  if (amount === (debt?.total ?? 0) - (credit?.amount ?? 0)) return;
+  if (debt) voidWithFines(books, debt, reason);
+  if (amount < 0) bringCredit(books, -amount);
+  if (amount > 0) bringDebt(books, amount);
+  if (credit) reverse(credit.id, reason).apply(books);
+}

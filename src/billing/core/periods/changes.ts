@@ -1,5 +1,6 @@
 import { Problem } from "../../../platform/http/problem.ts";
 import type { Items, PlanChange } from "../../../sdk/contract/accounts/customers.ts";
+import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import type { LastChange, SubscriptionRow } from "../../store/schema.ts";
 import { type Books, liveSubscription, putOnNextInvoice, today } from "../books.ts";
 import { earliest, isOnDay } from "../calendar.ts";
@@ -130,6 +131,15 @@ export function undoLast(books: Books, subscription: SubscriptionRow) {
   else throw new Problem(409, "nothing_to_undo", "No change of plan since the last renewal is left to undo.");
 }
 
+/** Voids an invoice for a period that should not have started. Its usage and its charges wait for the next. */
+export function withdraw(books: Books, invoice: InvoiceRow, reason: string) {
+  voidWithFines(books, invoice, reason);
+  invoice.withdrawn = invoice.total;
+  for (const line of asPriced(invoice.lines)) {
+    if (line.kind === "usage" || line.kind === "charge") putOnNextInvoice(books, line);
+  }
+}
+
 /**
  * A payment that ended a suspension and is reversed the same day was a slip of the hand. What was billed because of it
  * is voided, and the plan that the customer has chosen, their usage and their charges wait for the real payment.
@@ -156,13 +166,7 @@ export function withdrawResumption(books: Books) {
       last_change: { ...change, invoice_id: null, blocked },
     });
   }
-  for (const invoice of billed) {
-    voidWithFines(books, invoice, "The payment that ended the suspension was reversed.");
-    invoice.withdrawn = invoice.total;
-    for (const line of asPriced(invoice.lines)) {
-      if (line.kind === "usage" || line.kind === "charge") putOnNextInvoice(books, line);
-    }
-  }
+  for (const invoice of billed) withdraw(books, invoice, "The payment that ended the suspension was reversed.");
   adjustRecharges(books);
   // With no unused time in it, the first invoice started a period.
   if (first.given_back) return;

@@ -6,7 +6,7 @@ import type { Period, SubscriptionRow } from "../../store/schema.ts";
 import { type Books, byId, type Command, latestSubscription, liveSubscription, newRow, today } from "../books.ts";
 import { addDays, dayOfMonth, daysBetween } from "../calendar.ts";
 import { planAt } from "../in-force.ts";
-import { redeem, unspentCoupon } from "../pricing/discounts.ts";
+import { redeem } from "../pricing/discounts.ts";
 import { isSame, itemsOf, mergeAddOns } from "../pricing/items.ts";
 import { startUsagePeriod, takeUsage } from "../pricing/metering.ts";
 import { checkOffered, type Offer, offerFor } from "../pricing/offers.ts";
@@ -19,6 +19,16 @@ import { beforeUncharged, chargedUntil, cutShort, runningRate } from "./proratio
 const MAX_PREPAID_DAYS = 3660;
 
 const MAX_TRIAL_DAYS = 366;
+
+export function checkPrepaid(books: Books, paid_through: string) {
+  if (daysBetween(today(books), paid_through) < MAX_PREPAID_DAYS) return;
+  throw invalidField("paid_through", "Must be within ten years");
+}
+
+export function checkTrialEnd(books: Books, trial_end: string) {
+  if (trial_end >= today(books) && daysBetween(today(books), trial_end) <= MAX_TRIAL_DAYS) return;
+  throw invalidField("trial_end", `Must be from today, ${today(books)}, to ${MAX_TRIAL_DAYS} days later`);
+}
 
 /** The days of an ended subscription that are still charged for, and so must not be billed again. */
 function daysLeftOver(books: Books, offer: Offer, prepaidUntil?: string): Period | undefined {
@@ -47,9 +57,9 @@ function daysLeftOver(books: Books, offer: Offer, prepaidUntil?: string): Period
 /** A trial, time that was paid for elsewhere, or no days at all until the first period starts. */
 function openingPeriod(books: Books, offer: Offer, asked: NewSubscription): Period {
   const { paid_through, anchor_day } = asked;
+  if (paid_through) checkPrepaid(books, paid_through);
   const start = today(books);
   const prepaidDays = paid_through ? Math.max(0, daysBetween(start, paid_through) + 1) : 0;
-  if (prepaidDays > MAX_PREPAID_DAYS) throw invalidField("paid_through", "Must be within ten years");
   const isNew = !paid_through && !books.customer.subscription_id;
   const trialDays = asked.trial_days ?? (isNew ? planAt(books, offer.plan).trial_days : 0);
   const until = addDays(start, prepaidDays + trialDays);
@@ -77,13 +87,12 @@ export const subscribe = (asked: NewSubscription, coupon?: CouponRow): Command<S
     const items = { plan: asked.plan, quantity: asked.quantity ?? 1, add_ons: mergeAddOns(asked.add_ons ?? []) };
     checkOffered(books, items);
     const period = openingPeriod(books, offerFor(books, items, { discount: null }), asked);
-    const ended = latestSubscription(books);
-    const isResumed = period.period_id === ended?.period_id;
+    const isResumed = period.period_id === latestSubscription(books)?.period_id;
     const subscription: SubscriptionRow = {
       ...newRow(books, "sub"),
       ...period,
       next: null,
-      coupon: ended && coupon ? unspentCoupon(books, ended, coupon, period) : null,
+      coupon: null,
       trial_end: period.rate ? null : period.period_end,
       last_change: null,
       cancel_at_period_end: asked.cancel_at_period_end ?? false,
@@ -154,9 +163,7 @@ export const moveTrialEnd = (id: string, trial_end: string) => ({
   ...onSubscription("subscription.trial_changed", id, (subscription, books) => {
     const { rate, period_end, anchor_day } = subscription;
     if (rate) throw new Problem(409, "trial_over", "This subscription is not in a trial.");
-    if (trial_end < today(books) || daysBetween(today(books), trial_end) > MAX_TRIAL_DAYS) {
-      throw invalidField("trial_end", `Must be from today, ${today(books)}, to ${MAX_TRIAL_DAYS} days later`);
-    }
+    checkTrialEnd(books, trial_end);
     if (trial_end === today(books)) takeUsage(books);
     // An anchor day that was chosen stays. The last change is forgotten, since undoing it would bring the old end back.
     const anchor = anchor_day === dayOfMonth(period_end) ? dayOfMonth(trial_end) : anchor_day;

@@ -1,8 +1,7 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import { DAY } from "../../../platform/time.ts";
 import type { Discount } from "../../../sdk/contract/pricing/coupons.ts";
 import type { CouponRow } from "../../pricing/schema.ts";
-import type { Period, SubscriptionRow } from "../../store/schema.ts";
+import type { SubscriptionRow } from "../../store/schema.ts";
 import { percentOf, sum } from "../arithmetic.ts";
 import { type Books, fixCurrency } from "../books.ts";
 import type { PricedLine } from "./tax.ts";
@@ -30,13 +29,6 @@ export function redeem(books: Books, subscription: SubscriptionRow, coupon: Coup
   if (currency) fixCurrency(books, currency);
   subscription.coupon = { code, percent_off, amount_off, periods, after: subscription.periods_billed };
   books.redeemed.push(code);
-}
-
-/** A subscription that is started again within a day keeps a coupon that no standing invoice had, as the same use. */
-export function unspentCoupon(books: Books, ended: SubscriptionRow, { code }: CouponRow, { periods_billed }: Period) {
-  const isRecent = books.customer.as_of - (ended.canceled_at ?? 0) < DAY;
-  const isSpent = books.invoices.some((it) => it.subscription_id === ended.id && it.status !== "void");
-  return ended.coupon?.code === code && isRecent && !isSpent ? { ...ended.coupon, after: periods_billed } : null;
 }
 
 export const describeDiscount = ({ code, percent_off }: Discount) =>

@@ -86,5 +86,5 @@ export const Effect = z
     before: Position,
     after: Position,
   })
-  .meta({ id: "Effect", description: "What a change would do now. Nothing is saved." });
+  .meta({ id: "Effect", description: "What a change does to an account. A preview saves nothing." });
 export type Effect = z.infer<typeof Effect>;

@@ -1,0 +1,66 @@
+import { DoorbellError } from "../../sdk/client/index.ts";
+import type { Customer } from "../../sdk/contract/accounts/customers.ts";
+import type { ImportCorrection } from "../../sdk/contract/accounts/imports.ts";
+import type { Effect } from "../../sdk/contract/books/ledger.ts";
+import { formatMoney } from "../../sdk/contract/money.ts";
+import { type Difference, type Run, retrying } from "./run.ts";
+
+const together = (a: ImportCorrection, b: ImportCorrection): ImportCorrection => ({
+  ...a,
+  ...b,
+  ...(a.subscription && b.subscription && { subscription: { ...a.subscription, ...b.subscription } }),
+});
+
+/** What a correction does beyond the row's own words: to documents, money and access. */
+function describe({ currency, changed, issued, next_invoice, before, after }: Effect, correction: ImportCorrection) {
+  const money = (amount: number) => formatMoney(amount, currency ?? "");
+  const isInTerms = Boolean(correction.subscription);
+  return [
+    ...changed
+      .filter(({ status, printed_number }) => status === "void" && printed_number)
+      .map(({ printed_number }) => `Invoice ${printed_number} is voided.`),
+    ...issued.map(({ kind, total, due_on }) => {
+      const what = kind === "opening" ? "An opening debt" : kind === "fine" ? "A fine" : "An invoice";
+      return `${what} of ${money(total)} is issued, due on ${due_on}.`;
+    }),
+    before.credit !== after.credit && `Its credit comes to ${money(after.credit)}.`,
+    before.allowed !== after.allowed && (after.allowed ? "It is no longer blocked." : "Enforcement then blocks it."),
+    isInTerms && next_invoice && `Its next invoice is ${money(next_invoice.total)}, on ${next_invoice.issued_on}.`,
+  ].filter(Boolean);
+}
+
+/** Has billing make a customer as their row says, in one commit. Gives what that did, and the differences that are left. */
+export async function mend(
+  run: Run,
+  found: Customer,
+  differences: Difference[],
+): Promise<{ done?: string; left: Difference[] }> {
+  const mended = differences.filter((each) => each.mend);
+  const left = differences.filter((each) => !each.mend);
+  if (mended.length === 0) return { left };
+  const correction = mended.flatMap((each) => each.mend ?? []).reduce(together);
+  const { accounts } = run.admin();
+  try {
+    const effect = await (run.dryRun ? accounts.previewImportCorrection : accounts.correctImport)(
+      found.id,
+      correction,
+      retrying(),
+    );
+    // Only a commit counts a coupon's use.
+    if (run.dryRun) run.countCoupon(correction.subscription?.coupon ?? undefined);
+    const stood = `As it stood: ${mended.map(({ says }) => says).join("; ")}.`;
+    return {
+      done: [`It ${run.dryRun ? "would be" : "was"} corrected.`, stood, ...describe(effect, correction)].join(" "),
+      left,
+    };
+  } catch (error) {
+    if (!(error instanceof DoorbellError && error.code === "already_billed")) throw error;
+    const isInTerms = (each: Difference) => each.mend?.subscription !== undefined;
+    const says = differences
+      .filter(isInTerms)
+      .map((each) => each.says)
+      .join("; ");
+    const billed = { says: `${says}, and it has been billed here, so change it in the console` };
+    return mend(run, found, [billed, ...differences.filter((each) => !isInTerms(each))]);
+  }
+}
