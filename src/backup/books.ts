@@ -73,7 +73,9 @@ function skipNumbers(table: Documents, settings: SeriesSettings, end: RestoreEnd
       select ?1 as prefix union select * from (select terms->>'${TERM[table]}' from billing_terms order by version desc limit 1))`;
   const issued = `max(ifnull((select max(number) ${inSeries}), 0), iif(prefix = ?1, ?2 - 1, 0))`;
   const last = `max(${issued}, ifnull((select cast(value as integer) from marks where name = ${floorName(table)}), 0))`;
-  const gap = `ifnull(?3, iif(${IS_LAST_KNOWN}, 0, 1000 + (select count(*) ${inSeries}) + ${seconds}))`;
+  // The operator has counted the live series. A sandbox's takes that count only in place of a guess.
+  const gap = `iif(${IS_LAST_KNOWN}, iif(scope = '${LIVE}', ifnull(?3, 0), 0),
+    ifnull(?3, 1000 + (select count(*) ${inSeries}) + ${seconds}))`;
   const floors = `select ${floorName(table)} as name, ${last} + ${gap} as last from (${series}) s where prefix is not null and ${gap} > 0`;
   // The operator's count takes the place of an earlier restore's guess or count.
   const guesses = `${noted("guesses")} where ?1 is null and name glob 'floor ${table} *'`;
@@ -132,7 +134,7 @@ export function billingStores(env: Bindings, { settings, now, mails = false, res
     databases: new Map([...webhooks, [BOOKS, books] as const].map(([name, db]) => [name, onD1(db)])),
     files: env.SLIPS,
     keyIds: () => Promise.all(keys.map((key) => createVault(key).keyId())),
-    books: () => surveyBooks(books),
+    identity: () => identityOf(books),
     note: (tables) => (NOTED_TABLES.every((table) => tables.includes(table)) ? NOTE : undefined),
     carryovers: (name) => (name === BOOKS ? OF_BOOKS : OF_WEBHOOKS),
     async prepare(end) {
@@ -153,10 +155,15 @@ export function billingStores(env: Bindings, { settings, now, mails = false, res
   };
 }
 
-async function surveyBooks(books: D1Database): Promise<Survey["books"]> {
-  const from = "select json_group_array(id) as apps, exists (select 1 from customers) as customers from apps";
-  const [row] = await selectIfThere<{ apps: string; customers: number }>(onD1(books), from);
-  return row && { apps: JSON.parse(row.apps), has_customers: row.customers > 0 };
+/** Of books that are half restored, that of the data which they had. */
+async function identityOf(books: D1Database): Promise<Survey["identity"]> {
+  for (const from of [
+    "select json_group_array(id) as ids, exists (select 1 from customers) as customers from apps",
+    `select replaced->'apps' as ids, replaced->>'$.floors."${CUSTOMER_FLOOR}"' as customers from _restore where replaced not null`,
+  ]) {
+    const [row] = await selectIfThere<{ ids: string; customers: number }>(onD1(books), from);
+    if (row) return { ids: JSON.parse(row.ids), is_used: row.customers > 0 };
+  }
 }
 
 async function reportOnBooks(books: D1Database, id: string): Promise<RestoredBooks> {

@@ -1,5 +1,5 @@
 import { type SqlDatabase, sqlInboxStore } from "../sdk/receiver/inbox/sql-store.ts";
-import { onD1, type Query, runInObject, type Sql } from "./sql.ts";
+import { onD1, type Query, runInObject, type Sql, selectIfThere } from "./sql.ts";
 import type { Stores } from "./stores.ts";
 import { OF_ESTATE } from "./withdrawn.ts";
 
@@ -26,6 +26,10 @@ export function estateStores(db: D1Database, inboxes: Inboxes, sources: readonly
   return {
     databases: new Map([["ESTATE_DB", onD1(db)]]),
     carryovers: () => OF_ESTATE,
+    async identity() {
+      const users = await selectIfThere<{ id: string }>(onD1(db), "select id from users order by rowid limit 100");
+      return users.length > 0 ? { ids: users.map(({ id }) => id), is_used: true } : undefined;
+    },
     inboxes: new Map(
       sources.map((source) => [`INBOX ${source}`, { read: to("read", source), write: to("write", source) }]),
     ),

@@ -1,4 +1,5 @@
-import { RESTORE_HOLD } from "../billing/store/floors.ts";
+import { sql } from "drizzle-orm";
+import { AWAITING_ERASURE, RESTORE_HOLD } from "../billing/store/floors.ts";
 import { readCheckpoint } from "../platform/db/checkpoints.ts";
 import type { Probe } from "../platform/monitoring/health.ts";
 import type { Platform } from "../platform/platform.ts";
@@ -19,4 +20,13 @@ export const holdProbe: Probe<Pick<Platform, "db">> = {
     "Since a restore, no saved card is charged and no email is sent. Record the payments that it lost, and run doorbell resume.",
   threshold: () => 0,
   measure: async (deps) => Number(await isHeld(deps)),
+};
+
+export const erasuresProbe: Probe<Pick<Platform, "db">> = {
+  name: "erasures_since_restore",
+  severity: "degraded",
+  remedy:
+    "A restore has brought back customers who were erased, and stopped before it erased them again. Run it again.",
+  threshold: () => 0,
+  measure: async ({ db }) => (await db.get<{ count: number }>(sql`select count(*) as count ${AWAITING_ERASURE}`)).count,
 };

@@ -38,15 +38,20 @@ const lastRestoreIn = (marks: string) =>
 const LAST_RESTORE: Carryover = { name: RESTORED, note: lastRestoreIn("marks"), apply: () => [] };
 
 /** Nothing where the table is missing. */
-export async function readLastRestore(sql: Sql, from = LAST_RESTORE.note): Promise<LastRestore | undefined> {
+async function readRestore(sql: Sql, from: string): Promise<LastRestore | undefined> {
   const [row] = await selectIfThere<{ at: number; unseen: string | null }>(sql, from);
   return row && { at: row.at, unseen: row.unseen ? JSON.parse(row.unseen) : undefined };
 }
 
+const readNotedRestore = (sql: Sql) => readRestore(sql, `select * from ${noted(RESTORED)}`);
+
+/** Of a database that is half restored, that of the data which it had. */
+export const readLastRestore = async (sql: Sql) => (await readRestore(sql, LAST_RESTORE.note)) ?? readNotedRestore(sql);
+
 /** What the restored database takes from the one that it replaces, and the time that it will know nothing of. */
 async function inheritance(sql: Sql, { database, taken_at, exact }: RestoreEnd, stores: Stores, now: number) {
-  const replaced = await readLastRestore(sql, `select * from ${noted(RESTORED)}`);
-  const backup = await readLastRestore(sql, lastRestoreIn(loading("marks")));
+  const replaced = await readNotedRestore(sql);
+  const backup = await readRestore(sql, lastRestoreIn(loading("marks")));
   const kept = replaced && backup && !exact ? keptThrough(replaced, { taken_at, restored_at: backup.at }) : "nothing";
   return {
     carryovers: stores.carryovers(database.name).filter(({ isMark }) => kept === "all" || (kept === "marks" && isMark)),
@@ -129,7 +134,7 @@ export async function endRestore(sql: Sql, end: RestoreEnd, stores: Stores, now:
       query("insert into d1_migrations (name) values (?)", name),
     ]),
     forget(CRON_CHECKPOINT),
-    ...carryovers.flatMap(({ name, apply }) => (notes.includes(noted(name)) ? apply(noted(name), taken_at) : [])),
+    ...carryovers.flatMap(({ name, apply }) => (notes.includes(noted(name)) ? apply(noted(name), taken_at, now) : [])),
     query("replace into marks values (?, ?, ?)", RESTORED, unseen ? JSON.stringify(unseen) : "", now),
     ...last,
     ...[...notes, "_restore"].map((name) => `drop table ${name}`),

@@ -15,6 +15,7 @@ import { beginRestore, endRestore, isRestoring, loadRows, readLastRestore } from
 import { describeStill, dropIfAbandoned, dropSnapshot, keepSnapshot, readSnapshot, takeSnapshots } from "./snapshot.ts";
 import type { BackupDeps, Stores } from "./stores.ts";
 import { appliedMigrations, describe, insertions, readPage } from "./tables.ts";
+import { forgetOldNotes } from "./withdrawn.ts";
 
 /** Room for a page in which every byte needs an escape, and for the largest upload. */
 const MAX_BYTES = 32 * 1024 * 1024;
@@ -26,7 +27,7 @@ async function survey(stores: Stores): Promise<Survey> {
     databases: [],
     inboxes: [],
     key_ids: (await stores.keyIds?.()) ?? [],
-    books: await stores.books?.(),
+    identity: await stores.identity(),
   };
   for (const [name, sql] of stores.databases) {
     answer.databases.push({ name, migrations: await appliedMigrations(sql), last_restore: await readLastRestore(sql) });
@@ -53,9 +54,10 @@ async function begin({ stores, now }: BackupDeps): Promise<Snapshot> {
 }
 
 /** A chore for cron. A database that cannot be read has health checks of its own. */
-export async function dropAbandonedSnapshots({ stores, now, log }: BackupDeps) {
+export async function dropLeftovers({ stores, now, log }: BackupDeps) {
   for (const [database, sql] of stores.databases) {
     if (await dropIfAbandoned(sql, now()).catch(() => false)) log.warn("backup.abandoned", { database });
+    await sql([forgetOldNotes(now())]).catch(() => {});
   }
 }
 

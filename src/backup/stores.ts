@@ -11,7 +11,7 @@ export interface Carryover {
   /** A select, on the data as it goes. */
   note: string;
   /** Statements on the restored data, given the table that holds what was noted, and the time of the backup. */
-  apply(noted: string, takenAt: number): string[];
+  apply(noted: string, takenAt: number, now: number): string[];
 }
 
 /** What a Worker keeps, and what a restore must do there beyond copying. */
@@ -24,7 +24,7 @@ export interface Stores {
   /** Nothing else runs on them, so a backup needs no snapshot, and writes nothing. */
   still?: boolean;
   keyIds?(): Promise<string[]>;
-  books?(): Promise<Survey["books"]>;
+  identity(): Promise<Survey["identity"]>;
   /** A select of what must outlive a database's data, given its tables. It is kept as `_restore.replaced`. */
   note?(tables: string[]): string | undefined;
   carryovers(database: string): Carryover[];

@@ -1,4 +1,5 @@
 import { TO_ERASE } from "../billing/store/floors.ts";
+import { DAY } from "../platform/time.ts";
 import type { Carryover } from "./stores.ts";
 
 // A restore often follows a leak, and must not bring back what was taken away since its backup.
@@ -12,30 +13,59 @@ const marked = (name: string, prefix: string, found: string, apply: Carryover["a
   isMark: true,
   note: `select '${prefix}' || id as name, at from (${found})
     union all select name, updated_at from marks where name glob '${prefix}*'`,
-  apply: (noted, takenAt) => [
+  apply: (noted, takenAt, now) => [
     `replace into marks select name, '', max(at) from ${noted} group by name`,
-    ...apply(`(select substr(name, ${prefix.length + 1}) as id, at from ${noted})`, takenAt),
+    ...apply(`(select substr(name, ${prefix.length + 1}) as id, at from ${noted})`, takenAt, now),
   ],
 });
+
+/** Long enough to notice that the wrong backup was restored. */
+const REMEMBERED_MS = 30 * DAY;
+
+export const forgetOldNotes = (now: number) =>
+  `delete from marks where name glob 'noted *' and updated_at < ${now - REMEMBERED_MS}`;
+
+/**
+ * `found` selects an `id`, one of `ids`, and the `columns`. Where the backup is too old to have the id, its rows are
+ * left as marks for a while, so that they hold against a newer backup that is restored next.
+ */
+function remembered(name: string, found: string, ids: string, columns: string[], apply: (noted: string) => string) {
+  const fields = ["id", ...columns];
+  const isOurs = `name glob 'noted ${name} *'`;
+  return {
+    name,
+    note: `${found} union all select ${fields.map((it) => `value->>'${it}'`)} from marks
+      where ${isOurs} and value->>'id' not in (${ids})`,
+    apply: (noted, _takenAt, now) => [
+      apply(noted),
+      `delete from marks where ${isOurs}`,
+      `insert into marks select 'noted ${name} ' || rowid, json_object(${fields.map((it) => `'${it}', ${it}`)}), ${now}
+        from ${noted} where id not in (${ids})`,
+    ],
+  } satisfies Carryover;
+}
 
 /** Of the owners that the replaced database knew, only the rows that were live there stay. */
-const stillLive = (table: string, key: string, owner: string, owners: string, isLive = "true"): Carryover => ({
-  name: table,
-  note: `select o.id as owner, t.${key} as key from ${owners} o left join ${table} t on t.${owner} = o.id and ${isLive}`,
-  apply: (noted) => [
-    `delete from ${table} where ${owner} in (select owner from ${noted})
+const stillLive = (table: string, key: string, owner: string, owners: string, isLive = "true") =>
+  remembered(
+    table,
+    `select o.id, t.${key} as key from ${owners} o left join ${table} t on t.${owner} = o.id and ${isLive}`,
+    `select id from ${owners}`,
+    ["key"],
+    (noted) => `delete from ${table} where ${owner} in (select id from ${noted})
       and ${key} not in (select key from ${noted} where key is not null)`,
-  ],
-});
+  );
 
 /** These columns stay as they were in the replaced database. */
-const unchanged = (table: string, columns: string[], key = "id"): Carryover => ({
-  name: table,
-  note: `select ${key} as id, ${columns} from ${table}`,
-  apply: (noted) => [
-    `update ${table} set ${columns.map((it) => `${it} = n.${it}`)} from ${noted} n where n.id = ${table}.${key}`,
-  ],
-});
+const unchanged = (table: string, columns: string[], key = "id") =>
+  remembered(
+    table,
+    `select ${key} as id, ${columns} from ${table}`,
+    `select ${key} from ${table}`,
+    columns,
+    (noted) =>
+      `update ${table} set ${columns.map((it) => `${it} = n.${it}`)} from ${noted} n where n.id = ${table}.${key}`,
+  );
 
 export const OF_BOOKS: Carryover[] = [
   marked("api_keys", "revoked ", "select id, revoked_at as at from api_keys where revoked_at is not null", (gone) => [

@@ -40,6 +40,7 @@ function remedyFor(error: unknown, key: string): string {
   if ((status === 401 || status === 403) && isForeign) return FIREWALL;
   if (status === 401 || status === 403) return `This command has the wrong key. Set ${key}, or pass --config.`;
   if (code === "misconfigured") return "Set what is named above, and start or deploy the Worker again.";
+  if (code === "database_not_ready") return "Run an interrupted restore again, or else apply the Worker's migrations.";
   if (status === 500) return "Apply the Worker's migrations, and search its logs for request.failed.";
   return "Start or deploy the Worker, and check the URL and the keys that this command was given.";
 }

@@ -25,7 +25,7 @@ async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {
     } catch (error) {
       const failure = asFailure(error);
       const status = (error as { status?: number }).status ?? 0;
-      if (failure.exitCode !== EXIT.unreachable && status < 500 && status !== 429) throw failure;
+      if (failure.exitCode !== EXIT.unreachable && status < 500 && status !== 429) throw error;
       if (tries === 0) note(`${failure.message} Waiting for it.`);
       await sleep(POLL_MS);
     }
@@ -33,9 +33,16 @@ async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {
 }
 
 async function* follow(app: Client, start: string | undefined) {
-  for (let after = start; ; ) {
-    const page = await patiently(() => app.events.list({ after, limit: MAX_PAGE_SIZE }));
-    yield* page.data;
+  const read = (after?: string) => patiently(() => app.events.list({ after, limit: MAX_PAGE_SIZE }));
+  let [after, lost] = [start, ""];
+  for (let isFirst = true; ; isFirst = false) {
+    const page = await read(after).catch((error) => {
+      if (isFirst || !after || error.code !== "invalid_cursor") throw error;
+      // A restore has taken that event away. Ids begin with their time, so the later ones are new.
+      [after, lost] = [undefined, after];
+      return read();
+    });
+    yield* page.data.filter(({ event_id }) => event_id > lost);
     after = page.next_cursor ?? page.data.at(-1)?.event_id ?? after;
     if (!page.next_cursor) await sleep(POLL_MS);
   }

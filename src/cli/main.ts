@@ -23,7 +23,7 @@ import { statement } from "./statement.ts";
 
 function wholeNumber(text: string): number {
   if (/^\d{1,9}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number.");
+  throw new InvalidArgumentError("It must be a whole number, of at most 9 digits.");
 }
 
 function time(text: string): number {

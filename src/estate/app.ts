@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import * as z from "zod";
-import { backupRoutes, dropAbandonedSnapshots } from "../backup/routes.ts";
+import { backupRoutes, dropLeftovers } from "../backup/routes.ts";
 import { pruneIdempotencyKeys } from "../identity/idempotency.ts";
 import type { Chore } from "../platform/cron.ts";
 import { anyone, routesBehind } from "../platform/http/route.ts";
@@ -81,5 +81,5 @@ export const estateChores: Record<string, Chore<EstateDeps>> = {
   sweepInbox: ({ inbox }) => inbox.sweep(),
   pruneSessions,
   pruneIdempotencyKeys,
-  dropAbandonedSnapshots,
+  dropLeftovers,
 };

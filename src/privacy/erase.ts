@@ -2,7 +2,7 @@ import { eq, sql } from "drizzle-orm";
 import { getCustomer } from "../billing/customers.ts";
 import type { BillingDeps, SlipFiles } from "../billing/deps.ts";
 import { assertErasable, deleteSlipFiles, eraseAccount, erasedRef } from "../billing/erase.ts";
-import { TO_ERASE } from "../billing/store/floors.ts";
+import { AWAITING_ERASURE, TO_ERASE } from "../billing/store/floors.ts";
 import type { CustomerKey } from "../billing/store/load.ts";
 import { cancelSubscription } from "../billing/subscriptions.ts";
 import { getApp } from "../identity/apps.ts";
@@ -59,8 +59,7 @@ export const eraseCustomer = async (call: PrivacyCall, key: CustomerKey, erasure
  * Webhooks that were not restored are erased already, and what they hold under that reference is a newer customer's.
  */
 export async function eraseAgain(call: PrivacyCall, restored: { webhooks: boolean }): Promise<ErasedAgain> {
-  const [[id] = []] = await call.db.values<[string]>(sql`select c.id from marks cross join customers c
-    on c.id = substr(marks.name, ${TO_ERASE.length + 1}) where marks.name glob ${sql.raw(`'${TO_ERASE}*'`)} limit 1`);
+  const [[id] = []] = await call.db.values<[string]>(sql`select c.id ${AWAITING_ERASURE} limit 1`);
   if (!id) return {};
   const { customer, webhooks } = await openCustomer(call, { id });
   const { subscription } = await eraseAll(

@@ -4,10 +4,10 @@ import * as z from "zod";
 import { booksRoutes } from "../backup/billing-routes.ts";
 import { billingStores } from "../backup/books.ts";
 import { rootKey } from "../backup/guard.ts";
-import { holdProbe, isHeld } from "../backup/hold.ts";
+import { erasuresProbe, holdProbe, isHeld } from "../backup/hold.ts";
 import { previousKeyProbe } from "../backup/key-rotation.ts";
 import { copyBooks, type NightlyDeps, NightlySettings, nightlyProbe } from "../backup/nightly.ts";
-import { backupRoutes, dropAbandonedSnapshots, stepsBehind } from "../backup/routes.ts";
+import { backupRoutes, dropLeftovers, stepsBehind } from "../backup/routes.ts";
 import type { BackupDeps } from "../backup/stores.ts";
 import { matchTransfers } from "../billing/bank/matching/settle.ts";
 import { CardSettings, takesCards } from "../billing/cards/settings.ts";
@@ -135,6 +135,7 @@ const health = monitoring<ConsoleDeps>({
     databaseSizeProbe,
     nightlyProbe,
     holdProbe,
+    erasuresProbe,
     previousKeyProbe,
     ...webhookProbes,
   ],
@@ -215,7 +216,7 @@ async function runCron(env: Env, deps: Deps) {
   // Side by side, so that a webhook database which stalls holds up no renewal, and no other database.
   await Promise.all([
     keepBooks(),
-    mapInLanes([...deps.webhookDatabases.keys()], aside).then(() => dropAbandonedSnapshots(deps)),
+    mapInLanes([...deps.webhookDatabases.keys()], aside).then(() => dropLeftovers(deps)),
   ]);
   await health.check(deps);
 }

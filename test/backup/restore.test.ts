@@ -131,6 +131,43 @@ test("revoked links, ended sessions, old secrets and deleted endpoints do not co
   expect(await refusal(app.get(`/v1/endpoints/${deleted.id}`))).toBe("404 endpoint_not_found");
 });
 
+test("a backup that is too old to have an endpoint does not make the next restore forget its changes", async () => {
+  const app = await openShop();
+  const tooOld = await takeBackup();
+  const [moved, deleted] = [await newSink(app), await newSink(app)];
+  const right = await takeBackup();
+  const { secret } = await ok(app.post(`/v1/endpoints/${moved.id}/rotate-secret`, { overlap_seconds: 0 }));
+  const changed = await ok(app.patch(`/v1/endpoints/${moved.id}`, { url: "https://moved.example.com/" }));
+  await ok(app.delete(`/v1/endpoints/${deleted.id}`));
+  await restoreUnevenly(tooOld);
+  await restore(right);
+  expect(await ok(app.get(`/v1/endpoints/${moved.id}`))).toMatchObject({ url: changed.url });
+  expect(await ok(app.get(`/v1/endpoints/${moved.id}/secret`))).toMatchObject({ secret });
+  expect(await refusal(app.get(`/v1/endpoints/${deleted.id}`))).toBe("404 endpoint_not_found");
+
+  await restore(tooOld);
+  const isRemembered = async () => JSON.stringify(await rowsOf("WEBHOOK_DB")).includes(changed.url);
+  await cron("billing");
+  expect(await isRemembered()).toBe(true);
+  await advance(31 * 86_400_000);
+  await cron("billing");
+  expect(await isRemembered()).toBe(false);
+});
+
+test("half restored, the books still say whose they were, and health shows erasures that wait", async () => {
+  const app = await openShop();
+  const gone = await enrol(app, { plan: undefined });
+  const backup = await takeBackup();
+  await ok(app.post(`${gone.path}/erase`, {}));
+  const { identity } = await ok(step("restore-check"));
+  const midway = async () => expect(await ok(step("restore-check"))).toMatchObject({ identity });
+  expect(identity).toEqual({ ids: [expect.any(String)], is_used: true });
+  await restore(backup, { midway, erases: false });
+  expect(await failing()).toContain("erasures_since_restore");
+  await restore(backup);
+  expect(await failing()).not.toContain("erasures_since_restore");
+});
+
 test("a card that was removed after the backup stays removed", async () => {
   const { app, owner, payByCard } = await openTill();
   await payByCard({ save_card: true });
@@ -230,13 +267,15 @@ test.each([
 
 test("in the estate, a changed password stays changed, and only an ended session is dead", async () => {
   await wireEstate({ webhooks: false });
+  const send = (name, body = {}) => ops.post(`/ops/backup/${name}`, body);
+  const tooOld = await takeBackup(send);
   const user = await newUser("tenant");
   const logIn = (password) => visitor.post("/auth/login", { email: user.email, password });
   const thief = caller(ESTATE_URL, (await ok(logIn(PASSWORD))).token);
-  const send = (name, body = {}) => ops.post(`/ops/backup/${name}`, body);
   const backup = await takeBackup(send);
   const password = "another long password";
   await ok(user.post("/auth/password", { current_password: PASSWORD, password }));
+  await restore(tooOld, { send });
   await restoreUnevenly(backup, { send });
   const answers = [
     await thief.get("/api/leases"),
@@ -317,6 +356,13 @@ test("a count takes the place of a mistyped one, and never goes below what is kn
     50_001, 50_001, 201, 3,
   ]);
   expect((await issue(app, "next"))[0]).toBe("4");
+});
+
+test("a count is the live series', and leaves no gap in a sandbox whose numbers are known", async () => {
+  const app = await openShop();
+  await issue(app, "first");
+  await restore(await takeBackup(), { skips: { invoices: 800 } });
+  expect((await issue(app, "next"))[0]).toMatch(/\b2$/);
 });
 
 test("a restore with a page missing does not go into service", async () => {

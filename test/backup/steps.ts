@@ -28,7 +28,7 @@ export const takeBackup = async (send = step) => readAll(await ok(send("begin"))
 /** Gives what the books' last step answered. `midway` runs once the rows are in. */
 export async function restore(
   { taken_at, databases, pages },
-  { skips = {}, migrations = {}, midway, exact, send = step } = {},
+  { skips = {}, migrations = {}, midway, exact, send = step, erases = true } = {},
 ) {
   const id = crypto.randomUUID();
   const booksFirst = databases.toReversed();
@@ -45,7 +45,7 @@ export async function restore(
     answers.push(await ok(send("restore-end", end)));
   }
   const webhooks = databases.some(({ name }) => name === "WEBHOOK_DB");
-  while ((await ok(step("restore-erase", { webhooks }))).customer);
+  while (erases && (await ok(step("restore-erase", { webhooks }))).customer);
   return answers[0];
 }
 

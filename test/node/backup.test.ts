@@ -138,7 +138,11 @@ test("running Workers are backed up and restored through their addresses, and fr
   expect(String(gunzipSync(readFileSync(live)))).not.toContain(original.local.admin_key);
   const addCustomer = (external_ref) => app.customers.create({ external_ref, name: "Later", plan: "standard" });
   const refs = async () => (await app.customers.list()).data.map(({ external_ref }) => external_ref);
+  const receiver = await sink();
+  const listening = original.doorbell(["listen", "--forward-to", receiver.url, "--types", "customer.created"]);
+  await listening.says(/Forwarding/);
   await addCustomer("later");
+  await listening.says(/customer.created/);
   await app.endpoints.delete(made.endpoint.id);
 
   expect(await deployed("restore", live)).toMatchObject({ status: 2, stderr: expect.stringContaining("--replace") });
@@ -148,6 +152,11 @@ test("running Workers are backed up and restored through their addresses, and fr
   expect(await app.endpoints.get(made.endpoint.id)).toMatchObject({ url: made.endpoint.url });
 
   await addCustomer("in the copy");
+  await listening.says(/customer.created.*customer.created/s);
+  await listening.kill();
+  expect(receiver.requests.map(({ body }) => String(body))).toEqual(
+    ['"later"', '"in the copy"'].map((ref) => expect.stringContaining(ref)),
+  );
   const since = new Date().toISOString();
   await succeeds(deployed("nightly", "--now"));
   const { id } = await eventually(async () => {
@@ -177,11 +186,13 @@ test("running Workers are backed up and restored through their addresses, and fr
 });
 
 test("another deployment's backup goes over books with customers only by --exact", async () => {
-  const { app, doorbell: run, stateDir } = await runningPair(SETTINGS);
+  const { app, doorbell: run, stateDir, local } = await runningPair(SETTINGS);
   const restore = (...flags) => run(["restore", file, "--config", join(stateDir, "local.json"), ...flags]).ended;
   expect((await restore("--dry-run")).stdout).toContain("which has no customers");
   await app.customers.create({ external_ref: "here", name: "Here" });
   expect(await restore("--replace")).toMatchObject({ status: 2, stderr: expect.stringContaining("shares no app") });
+  await register(local.estate_url, { name: "Here", email: "here@example.com" });
+  expect(await restore("--replace", "--only", "estate")).toMatchObject({ status: 2 });
   await app.customers.get("here");
   await succeeds(restore("--replace", "--exact"));
 });

@@ -9,6 +9,10 @@ export const CUSTOMER_FLOOR = "floor customers";
 export const RESTORE_HOLD = "restore_hold";
 /** With the id of a customer who was erased after the backup, until they are erased again. */
 export const TO_ERASE = "erase ";
+/** Those customers, as `c`. */
+export const AWAITING_ERASURE = sql.raw(
+  `from marks cross join customers c on c.id = substr(marks.name, ${TO_ERASE.length + 1}) where marks.name glob '${TO_ERASE}*'`,
+);
 
 /** Each gap stays on record, as a checkpoint, for whoever audits the series. */
 export const IS_GAP = "name glob 'gap *'";

@@ -199,15 +199,16 @@ function adviceOnGaps(gaps: Gap[], isLive: boolean): string[] {
   const again = isLive ? "restore again" : "delete this folder and restore again";
   return [
     "",
-    ...gaps.map(({ kind, prefix, first, last }) => {
+    ...gaps.map(({ kind, prefix, first, last, known }) => {
       const skipped = first === last ? `${prefix}${first} is` : `${prefix}${first} to ${prefix}${last} are`;
-      return `The next ${SERIES[kind].noun} is ${prefix}${last + 1}: ${skipped} skipped, so that no number is issued twice.`;
+      const reached = known >= first ? ` Books that were here have reached ${prefix}${known}.` : "";
+      return `The next ${SERIES[kind].noun} is ${prefix}${last + 1}: ${skipped} skipped, so that no number is issued twice.${reached}`;
     }),
     "Tell your bookkeeper. The console's lists of invoices and credit notes say so too.",
     ...(flags.size > 0
       ? [
-          "Nothing here can tell how many were issued after the backup. If you know, and before the next is issued,",
-          `${again} with ${[...flags].join(" ")}. With 0 there is no gap.`,
+          "The gap is a guess, or an earlier restore's count. If you know how many were issued after the backup,",
+          `${again} with ${[...flags].join(" ")}, before the next is issued.`,
         ]
       : []),
   ];
@@ -247,12 +248,16 @@ async function examine(options: RestoreOptions, contents: Contents) {
 }
 
 export async function restore(path: string, options: RestoreOptions) {
+  const skips = Object.entries({ invoice: options.skipInvoices, "credit note": options.skipCreditNotes }).flatMap(
+    ([noun, count]) => (count === undefined ? [] : `It would skip ${count} of the live ${noun} numbers.`),
+  );
+  if (skips.length > 0 && options.only === "estate") throw misuse("The estate has no numbers to skip.");
   const contents = await inspect(path, options.only ? [options.only] : WORKERS);
   const live = isDeployed(options) ? await examine(options, contents) : undefined;
   const { counts } = contents;
   const result = { file: path, ...counts.summary() };
   if (options.dryRun) {
-    const verdict = [`${path} is whole. Nothing was changed.`, ...(live ? [live.kept] : [])];
+    const verdict = [`${path} is whole. Nothing was changed.`, ...(live ? [live.kept] : []), ...skips];
     return show(options, result, ...counts.lines(), "", ...verdict);
   }
   if (live && !options.replace) {

@@ -87,7 +87,8 @@ async function runProbe<Deps extends HealthDeps>(deps: Deps, probe: Probe<Deps>)
     return { name, ok: value <= threshold, value, threshold, severity, remedy };
   } catch (error) {
     deps.log.error("health.probe_failed", { check: name, error });
-    const unknown = "This could not be measured. Are the migrations applied? Search the logs for health.probe_failed.";
+    const unknown =
+      "This could not be measured. Is a restore unfinished, or a migration not applied? Search the logs for health.probe_failed.";
     return { name, ok: false, value: -1, threshold, severity, remedy: unknown };
   }
 }

@@ -52,10 +52,11 @@ export function keptThrough({ at, unseen }: LastRestore, backup: { taken_at: num
   return unseen && unseen[0] < backup.taken_at && backup.taken_at <= unseen[1] ? "marks" : "all";
 }
 
-/** A Worker's stores as they stand. One that is new or half restored has no `last_restore` or `books`. */
+/** A Worker's stores as they stand. One that was never migrated has no `last_restore` or `identity`. */
 export interface Survey {
   databases: { name: string; migrations: string[]; last_restore?: LastRestore }[];
-  books?: { apps: string[]; has_customers: boolean };
+  /** The books' apps, or the estate's first users. A backup that has none of them is another deployment's. */
+  identity?: { ids: string[]; is_used: boolean };
   inboxes: { name: string; tables: Table[] }[];
   /** The ids of the encryption keys that it has. */
   key_ids: string[];

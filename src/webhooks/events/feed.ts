@@ -1,7 +1,7 @@
 import { and, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/sqlite-core";
-import { invalidCursor, paging } from "../../platform/db/paging.ts";
-import { found } from "../../platform/http/problem.ts";
+import { paging } from "../../platform/db/paging.ts";
+import { found, Problem } from "../../platform/http/problem.ts";
 import type { Page } from "../../sdk/contract/common.ts";
 import type { EventQuery } from "../../sdk/contract/events.ts";
 import type { WebhookReader } from "../deps.ts";
@@ -35,7 +35,11 @@ export const withinBytes = (rows: SQL, order: SQL, maxBytes: number) => sql`sele
 async function cursorOf(call: WebhookReader, after: string | undefined) {
   if (!after?.startsWith("evt_")) return after;
   const event = await lookUp(call, after);
-  if (!event) throw invalidCursor();
+  if (!event) {
+    const detail =
+      "`after` names no event in this feed. It may be pruned, or lost in a restore. Start from the beginning.";
+    throw new Problem(422, "invalid_cursor", detail);
+  }
   return String(event.seq);
 }
 

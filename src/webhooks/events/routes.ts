@@ -67,7 +67,7 @@ export const eventRoutes = [
       description: "A page of large events may be short before the end. The end is where `next_cursor` is null.",
       query: EventQuery,
       response: Page(WebhookEvent),
-      refusals: { 422: "`invalid_cursor`, also for an event that was pruned" },
+      refusals: { 422: "`invalid_cursor`, also for an event that was pruned, or lost in a restore" },
     },
     async (call, { query }) => {
       const { data, next_cursor } = await listEvents(call, query);
