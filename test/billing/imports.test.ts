@@ -126,3 +126,42 @@ test("a subscription that a correction ended is started again by the next", asyn
     next_invoice: { issued_on: "2027-07-01", total: 4000 },
   });
 });
+
+test("the invoice that a wrong ending voided is issued again with the subscription, for the same days", async () => {
+  const app = await seatShop();
+  await ok(admin.post("/v1/coupons", { code: "ONE", percent_off: 50, periods: 1 }));
+  const owner = await enrol(app, { trial_days: 9, coupon: "ONE" });
+  await owner.clock("2027-01-16");
+  for (const subscription of [null, null, {}]) await ok(send(owner, { subscription }));
+  expect(await standing(owner)).toMatchObject([{ period_start: "2027-01-10", period_end: "2027-02-10", total: 500 }]);
+  expect((await owner.read()).subscription).toMatchObject({ trial_end: "2027-01-10", coupon: null });
+});
+
+test("a waiting downgrade outlasts other seats, and still waits", async () => {
+  const app = await seatShop();
+  await createPlan({ code: "small", amount: 100, tax_percent: 0, pricing: "per_unit", unit: "seats" });
+  const owner = await enrol(app, { paid_through: "2026-12-31" });
+  await ok(app.post(`${owner.subscription}/change-plan`, { plan: "small" }));
+  expect(await ok(send(owner, { subscription: { quantity: 2 } }))).toMatchObject({
+    issued: [{ total: 2000 }],
+    next_invoice: { total: 200 },
+  });
+});
+
+test("what less credit leaves unpaid is due on fresh terms", async () => {
+  const owner = await enrol(await seatShop(), { paid_through: "2026-12-31" });
+  await ok(send(owner, { balance: { amount: -1000 } }));
+  await owner.clock("2027-01-25");
+  expect(await ok(send(owner, { balance: { amount: -400 } }))).toMatchObject({
+    issued: [],
+    after: { balance: 600, status: "active" },
+  });
+  expect(await standing(owner)).toMatchObject([{ due_on: "2027-02-01" }]);
+});
+
+test("days on which a suspension held the next period back are not billed by a new date", async () => {
+  const owner = await enrol(await seatShop(), { paid_through: "2026-12-31" });
+  await owner.clock("2027-02-25");
+  await ok(send(owner, { subscription: { paid_through: "2027-01-20" } }));
+  expect(await standing(owner)).toMatchObject([{ period_start: "2027-02-25", period_end: "2027-03-25" }]);
+});

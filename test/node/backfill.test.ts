@@ -179,7 +179,7 @@ test("a wrong run is named by the next, and --correct makes it as the rows say, 
     { balance: 0, credit: 80_000 },
   ]);
   expect((await backfill(1, "--correct")).warnings).toMatchObject([
-    { external_ref: "paid", message: expect.stringContaining("has been billed here") },
+    { external_ref: "paid", message: expect.stringContaining("has paid toward its invoice") },
   ]);
   expect(await customers()).toEqual(right);
 
@@ -284,6 +284,18 @@ test("--correct needs only the id, and a part of a file or of its columns takes 
 
   await correct(["owner_id,name,balance", "owes,B,45"]);
   expect((await both())[0]).toMatchObject({ name: "B", balance: 4500, subscription: before[0].subscription });
+  expect((await correct(["owner_id,last_name", "owes,C"])).error).toContain("the whole name");
+
+  const ends = ["owner_id,cancel_at", `owes,${dateIn(10)}`];
+  expect([await correct(ends), await correct(ends)]).toMatchObject([{ totals: { corrected: 1 } }, { warnings: [] }]);
+  await correct(["owner_id,status", "owes,cancelled"]);
+  expect((await correct(["owner_id,seats", "owes,2"])).warnings[0].message).toContain("no column for its status");
+  await correct(["owner_id,status", "owes,non-renewing"]);
+  expect((await both())[0].subscription).toMatchObject({
+    status: "active",
+    period_end: dateIn(10),
+    cancel_at_period_end: true,
+  });
 });
 
 test("time that has passed, on any clock, is no difference to correct, and nor is a name that the file lacks", async () => {

@@ -3,7 +3,7 @@ import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import type { Invoice } from "../../sdk/contract/books/invoices.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import type { Newcomer } from "./check.ts";
-import type { Difference, Run } from "./run.ts";
+import { contrast, type Difference, type Run } from "./run.ts";
 
 /** The balances that earlier runs brought over, with credit below 0. */
 async function broughtBefore({ app }: Run, { external_ref }: Customer, invoices: Invoice[]) {
@@ -24,10 +24,14 @@ export async function bringBalance(
 ): Promise<Difference | undefined> {
   const before = await broughtBefore(run, found, invoices);
   const opening = { amount: balance ?? 0, currency };
+  const spell = (amount = 0) =>
+    amount
+      ? `a ${amount > 0 ? "debt" : "credit"} of ${formatMoney(Math.abs(amount), currency ?? found.currency ?? "")}`
+      : undefined;
   const standing = before.find(({ stands }) => stands)?.amount;
   if (standing === opening.amount) return undefined;
+  const says = contrast("opening balance", spell(standing), spell(balance));
   if (standing) {
-    const says = `a ${standing > 0 ? "debt" : "credit"} of ${formatMoney(Math.abs(standing), found.currency ?? "")} was brought over`;
     // Debt and credit are one amount here, and a column of credit does not tell the debt that it comes off.
     if (standing > 0 && !run.columns.balance) {
       return balance ? { says: `${says}, and the file has no column for the balance` } : undefined;
@@ -40,7 +44,7 @@ export async function bringBalance(
     return { says: "its balance was taken back", mend: { balance: opening } };
   }
   if (!balance) return undefined;
-  if (run.correct && !found.created) return { says: "no balance was brought over", mend: { balance: opening } };
+  if (run.correct && !found.created) return { says, mend: { balance: opening } };
   // The key holds two runs at once to one entry.
   const once = { idempotencyKey: `opening-balance:${found.id}/${before.length + 1}` };
   if (run.dryRun) return undefined;

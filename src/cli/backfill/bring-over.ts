@@ -4,7 +4,7 @@ import { bringBalance } from "./balance.ts";
 import { refuse } from "./cells.ts";
 import type { Ended, Newcomer } from "./check.ts";
 import { mend } from "./mend.ts";
-import { type Difference, findCustomer, type Run, retrying } from "./run.ts";
+import { contrast, type Difference, findCustomer, type Run, retrying } from "./run.ts";
 import { noColumnFor } from "./sheet.ts";
 import { compareSubscription, subscribe } from "./subscription.ts";
 
@@ -42,7 +42,7 @@ async function fillIn(run: Run, found: Customer, { customer, isNameless }: Newco
   const others = differing.filter(
     (it) => !blank.includes(it) && (run.correct || it === "terms_days" || it === "tax_exempt"),
   );
-  const says = others.map((field) => `its ${field} is ${found[field] ?? "empty"}`).join("; ");
+  const says = others.map((field) => contrast(field, found[field], customer[field])).join("; ");
   return says ? { says, mend: { details: pick(others) } } : undefined;
 }
 

@@ -14,7 +14,7 @@ const together = (a: ImportCorrection, b: ImportCorrection): ImportCorrection =>
 /** What a correction does beyond the row's own words: to documents, money and access. */
 function describe({ currency, changed, issued, next_invoice, before, after }: Effect, correction: ImportCorrection) {
   const money = (amount: number) => formatMoney(amount, currency ?? "");
-  const isInTerms = Boolean(correction.subscription);
+  const isInTerms = correction.subscription || correction.cancel_at_period_end !== undefined;
   return [
     ...changed
       .filter(({ status, printed_number }) => status === "void" && printed_number)
@@ -24,6 +24,7 @@ function describe({ currency, changed, issued, next_invoice, before, after }: Ef
       return `${what} of ${money(total)} is issued, due on ${due_on}.`;
     }),
     before.credit !== after.credit && `Its credit comes to ${money(after.credit)}.`,
+    before.status !== "canceled" && after.status === "canceled" && "Its subscription ends now.",
     before.allowed !== after.allowed && (after.allowed ? "It is no longer blocked." : "Enforcement then blocks it."),
     isInTerms && next_invoice && `Its next invoice is ${money(next_invoice.total)}, on ${next_invoice.issued_on}.`,
   ].filter(Boolean);
@@ -60,7 +61,7 @@ export async function mend(
       .filter(isInTerms)
       .map((each) => each.says)
       .join("; ");
-    const billed = { says: `${says}, and it has been billed here, so change it in the console` };
-    return mend(run, found, [billed, ...differences.filter((each) => !isInTerms(each))]);
+    const billed = { says: `${says}. ${error.message.replace(/\.$/, "")}` };
+    return mend(run, found, [...differences.filter((each) => !isInTerms(each)), billed]);
   }
 }

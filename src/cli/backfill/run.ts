@@ -31,6 +31,9 @@ export interface Difference {
   mend?: ImportCorrection;
 }
 
+export const contrast = (field: string, here: unknown, inRow: unknown) =>
+  `its ${field} is ${here ?? "none"}, and by its row ${inRow ?? "none"}`;
+
 export async function findCustomer(app: Client, external_ref: string) {
   try {
     return { ...(await app.customers.get(external_ref)), created: false };

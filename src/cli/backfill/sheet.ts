@@ -238,6 +238,10 @@ export function toSheet(table: Table, options: Options, customers?: Table): Shee
 
   const used = tables.flatMap((each, i) => [...(found[i] ?? [])].map(([field, at]) => [field, each.headings[at]]));
   const columns = Object.fromEntries(used);
+  const [part, otherPart] = [columns.first_name, columns.last_name].filter(Boolean);
+  if (options.correct && !columns.name && part && !otherPart) {
+    throw misuse(`"${part}" would replace the whole name. Give both parts, or pass --column "name=${part}".`);
+  }
   const lacks = findMissing(columns, headings, options, !!kind);
 
   const ownRows = rowsOf(table, own, !!kind);

@@ -84,12 +84,16 @@ export const creditInvoice = (id: string, amount: number, reason: string) =>
     return invoice;
   });
 
+export function moveDueDate(books: Books, invoice: InvoiceRow, due_on: string) {
+  Object.assign(invoice, { due_on, reminded_at: books.customer.as_of });
+  emit(books, "invoice.updated", aboutInvoice(invoice));
+}
+
 export const extend = (id: string, dueOn: string, reason: string) =>
   correction({ action: "invoice.extended", id, reason }, ["open"], (invoice, books) => {
     if (dueOn <= invoice.due_on || daysBetween(today(books), dueOn) > MAX_DAYS_TO_PAY) {
       throw invalidField("due_on", `Must be after ${invoice.due_on}, and within ${MAX_DAYS_TO_PAY} days of today`);
     }
-    Object.assign(invoice, { due_on: dueOn, reminded_at: books.customer.as_of });
-    emit(books, "invoice.updated", aboutInvoice(invoice));
+    moveDueDate(books, invoice, dueOn);
     return invoice;
   });

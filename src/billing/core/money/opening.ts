@@ -1,9 +1,10 @@
 import { invalidField, Problem } from "../../../platform/http/problem.ts";
 import type { NewOpeningBalance, OpeningBalance } from "../../../sdk/contract/books/charges.ts";
-import { type Books, type Command, emit, fixCurrency, today } from "../books.ts";
-import { dateAt, earliest } from "../calendar.ts";
+import { type Books, byId, type Command, emit, fixCurrency, openBooks, today } from "../books.ts";
+import { addDays, dateAt, earliest } from "../calendar.ts";
+import { termsNow } from "../in-force.ts";
 import { owedFrom } from "./allocation.ts";
-import { voidWithFines } from "./corrections.ts";
+import { moveDueDate, voidWithFines } from "./corrections.ts";
 import { checkDueDate, issueInvoice } from "./documents.ts";
 import { addCredit, post } from "./ledger.ts";
 import { reverse } from "./payments.ts";
@@ -54,6 +55,18 @@ export const bringOver = ({ amount, due_on, ...given }: NewOpeningBalance): Comm
   },
 });
 
+/** An invoice that showed as paid in time, and would not be without the credit, is due on fresh terms. */
+function takeCreditBack(books: Books, reversal: Command<unknown>) {
+  const without = openBooks(books, books);
+  reversal.apply(without);
+  const due_on = addDays(today(books), books.customer.terms_days ?? termsNow(books).terms_days);
+  for (const invoice of books.invoices.filter((it) => it.status === "paid" && !it.fine && it.due_on < due_on)) {
+    const then = byId(without.invoices, invoice.id, "invoice");
+    if (then.status !== "paid" || then.fine) moveDueDate(books, invoice, due_on);
+  }
+  reversal.apply(books);
+}
+
 /** New credit comes before the old goes, so that what both pay for is never late. It needs the whole history. */
 export function replaceOpening(books: Books, given: Pick<NewOpeningBalance, "amount" | "currency">, reason: string) {
   const { amount } = given;
@@ -63,5 +76,5 @@ export function replaceOpening(books: Books, given: Pick<NewOpeningBalance, "amo
   if (debt) voidWithFines(books, debt, reason);
   if (amount < 0) bringCredit(books, -amount);
   if (amount > 0) bringDebt(books, amount);
-  if (credit) reverse(credit.id, reason).apply(books);
+  if (credit) takeCreditBack(books, reverse(credit.id, reason));
 }
