@@ -1,4 +1,5 @@
 import { type SqlDatabase, sqlInboxStore } from "../sdk/receiver/inbox/sql-store.ts";
+import { noted } from "./restore.ts";
 import { onD1, type Query, runInObject, type Sql, selectIfThere } from "./sql.ts";
 import type { Stores } from "./stores.ts";
 import { OF_ESTATE } from "./withdrawn.ts";
@@ -27,8 +28,10 @@ export function estateStores(db: D1Database, inboxes: Inboxes, sources: readonly
     databases: new Map([["ESTATE_DB", onD1(db)]]),
     carryovers: () => OF_ESTATE,
     async identity() {
-      const users = await selectIfThere<{ id: string }>(onD1(db), "select id from users order by rowid limit 100");
-      return users.length > 0 ? { ids: users.map(({ id }) => id), is_used: true } : undefined;
+      for (const table of ["users", noted("users")]) {
+        const users = await selectIfThere<{ id: string }>(onD1(db), `select id from ${table} order by rowid limit 100`);
+        if (users.length > 0) return { ids: users.map(({ id }) => id), is_used: true };
+      }
     },
     inboxes: new Map(
       sources.map((source) => [`INBOX ${source}`, { read: to("read", source), write: to("write", source) }]),

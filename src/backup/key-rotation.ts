@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import type { AppsDeps, Databases } from "../identity/call.ts";
 import { idempotencyKeys } from "../identity/schema.ts";
 import { createVault } from "../identity/vault.ts";
+import { checkpoints } from "../platform/db/schema.ts";
 import type { Probe } from "../platform/monitoring/health.ts";
 import { endpoints } from "../webhooks/schema.ts";
 
@@ -30,6 +31,9 @@ export const previousKeyProbe: Probe<AppsDeps & Databases> = {
       const { count } = await db.get<{ count: number }>(sql`select count(*) as count from (select 1 from ${column.table}
         where ${column} glob ${ending} or (${column} <> '' and ${column} not glob '*.*.*.*') limit ${MAX_COUNTED})`);
       total += count;
+    }
+    for (const db of webhookDatabases.values()) {
+      total += await db.$count(checkpoints, sql`value glob ${`${ending}"*`}`);
     }
     return total;
   },

@@ -18,7 +18,7 @@ import { IS_DATA, insertions, parentsFirst, tablesLike } from "./tables.ts";
 // read half of it or write into it, and none needs to check. One transaction at the end gives the names back.
 
 const loading = (table: string) => `_restoring_${table}`;
-const noted = (name: string) => `_noted_${name}`;
+export const noted = (name: string) => `_noted_${name}`;
 const rename = (from: string, to: string) => `alter table ${quote(from)} rename to ${quote(to)}`;
 
 /** The table of a restore that is under way. `replaced` is what was noted of the data before it went. */

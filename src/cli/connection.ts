@@ -4,7 +4,7 @@ import { createClient } from "../sdk/client/index.ts";
 import { api } from "./api.ts";
 import { misuse } from "./failure.ts";
 import { readState } from "./files.ts";
-import { stateDirOf } from "./local/settings.ts";
+import { requireRestored, stateDirOf } from "./local/settings.ts";
 import type { OutputOptions } from "./output.ts";
 
 /** Where a pair of Workers is, and its keys: the contents of local.json, and of what a deploy saves. */
@@ -43,7 +43,7 @@ export function connect(known: Partial<Addresses>, source = "the given addresses
   }
   return {
     need,
-    isEstateAbsent: false,
+    hasEstate: Boolean(known.estate_url),
     has: (...fields: Field[]) => fields.every((field) => known[field]),
     sources: known.sources ?? {},
     admin: () => createClient({ url: need("billing_url"), key: need("admin_key") }),
@@ -67,7 +67,9 @@ export function findConnection({ config }: CommonOptions): Connection {
   const saved = readState<Addresses>(path);
   if (config && !saved) throw misuse(`There is no file ${config}.`);
   const given = givenAddresses();
+  if (!config && !given.billing_url) requireRestored(dirname(path));
   // After `start billing` alone, local.json names the place of an estate that has never run.
-  const isEstateAbsent = !config && !given.estate_url && !existsSync(join(dirname(path), "estate"));
-  return { ...connect({ ...saved, ...given }, path), isEstateAbsent };
+  const hasRun = (worker: string) => existsSync(join(dirname(path), worker));
+  const isAbsent = !given.estate_url && !hasRun("estate") && (!config || hasRun("billing"));
+  return { ...connect({ ...saved, ...given }, path), ...(isAbsent && { hasEstate: false }) };
 }

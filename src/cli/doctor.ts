@@ -106,8 +106,7 @@ async function sendTestEvent(app: Client, endpoint: Endpoint, waitMs: number, cu
 /** Of several endpoints, some may be other people's, so none gets an event unless it is named. */
 async function checkEndpoints(connection: Connection, waitMs: number, named?: string) {
   const app = connection.app();
-  const unstarted =
-    connection.isEstateAbsent && connection.has("estate_url") && receiverUrl(connection.need("estate_url"));
+  const unstarted = !connection.hasEstate && connection.has("estate_url") && receiverUrl(connection.need("estate_url"));
   const all = named ? [await app.endpoints.get(named)] : (await app.endpoints.list({ owner: "app" })).data;
   const endpoints = all.filter(({ url }) => named || url !== unstarted);
   const [only] = endpoints;

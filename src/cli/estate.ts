@@ -9,7 +9,7 @@ import { findEndpoint, receiverUrl } from "./wiring.ts";
  * billing cannot say, it is taken to be, since the estate is then all that can answer.
  */
 export async function isEstatesApp(connection: Connection): Promise<boolean> {
-  if (!connection.has("estate_url") || connection.isEstateAbsent) return false;
+  if (!connection.hasEstate) return false;
   if (!connection.has("billing_url", "app_key")) return true;
   const app = connection.app();
   const own = await app.app().catch(() => undefined);

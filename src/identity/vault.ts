@@ -70,20 +70,26 @@ export const opens = (vault: Vault, sealed: string) =>
 export const keyMarkOf = (column: string) => sql.raw(`substr(${column}, -${KEY_ID_LENGTH + 1})`);
 
 /** Whether a column holds a value that the current key did not seal. An index serves two ranges, and not `<>`. */
-export async function isSealedOtherwise(vault: Vault, column: SQLiteColumn) {
+export async function isSealedOtherwise(vault: Vault, column: Pick<SQLiteColumn, "name">) {
   const [mark, current] = [keyMarkOf(column.name), `.${await vault.keyId()}`];
   return sql`((${mark} > '' and ${mark} < ${current}) or ${mark} > ${current})`;
 }
 
-/** Seals a page of a column's values again under the current key. The choice is random, so none that is lost holds up the rest. */
+/**
+ * Seals a page of a column's values again under the current key, or of one `field` of those that are JSON. The choice is
+ * random, so none that is lost holds up the rest.
+ */
 export async function reseal(
   { db, vault, log }: Pick<Platform, "db" | "log"> & { vault: Vault },
   column: SQLiteColumn,
+  field?: string,
 ) {
-  const [table, name] = [column.table, sql.identifier(column.name)];
+  const { table } = column;
+  const whole = `${getTableName(table)}.${column.name}`;
+  const name = field ? `iif(json_valid(${whole}), ${whole}->>'${field}', null)` : whole;
   const stale = await db.all<{ id: number; old: string }>(sql`select id, old from (
       select id, old, sum(length(old)) over (order by id) as total from (
-        select rowid as id, ${name} as old from ${table} where ${await isSealedOtherwise(vault, column)}
+        select rowid as id, ${sql.raw(name)} as old from ${table} where ${await isSealedOtherwise(vault, { name })}
         order by random() limit ${RESEAL_ROWS})
     ) where total <= ${RESEAL_BYTES}`);
   const rows = [];
@@ -92,8 +98,9 @@ export async function reseal(
     if (text !== undefined) rows.push({ id, old, sealed: await vault.seal(text) });
   }
   if (rows.length === 0) return;
-  const update = (chunk: string) => sql`update ${table} set ${name} = value->>'sealed' from json_each(${chunk})
-    where ${table}.rowid = value->>'id' and ${column} = value->>'old'`;
+  const sealed = field ? `json_set(${whole}, '$.${field}', j.value->>'sealed')` : "j.value->>'sealed'";
+  const update = (chunk: string) => sql`update ${table} set ${sql.raw(`${column.name} = ${sealed}`)}
+    from json_each(${chunk}) j where ${table}.rowid = j.value->>'id' and ${sql.raw(name)} = j.value->>'old'`;
   await batch(db, jsonChunks(rows).map(update));
   log.info("vault.resealed", { table: getTableName(table), column: column.name, values: rows.length });
 }

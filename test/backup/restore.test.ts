@@ -5,7 +5,7 @@ import { createVault } from "../../src/identity/vault.ts";
 import { correct, enrol, openShop } from "../billing/shop.ts";
 import { cronAfter, cronOn, openTill } from "../cards/till.ts";
 import { signedIn } from "../console/tab.ts";
-import { admin, caller, cron, ok, refusal } from "../harness/api.ts";
+import { admin, caller, cron, newApp, ok, refusal } from "../harness/api.ts";
 import { advance, advanceTo } from "../harness/clock.ts";
 import { settled } from "../harness/deferred.ts";
 import { configure, envs } from "../harness/env.ts";
@@ -275,7 +275,9 @@ test("in the estate, a changed password stays changed, and only an ended session
   const backup = await takeBackup(send);
   const password = "another long password";
   await ok(user.post("/auth/password", { current_password: PASSWORD, password }));
-  await restore(tooOld, { send });
+  const { identity } = await ok(send("restore-check"));
+  const midway = async () => expect(await ok(send("restore-check"))).toMatchObject({ identity });
+  await restore(tooOld, { send, midway });
   await restoreUnevenly(backup, { send });
   const answers = [
     await thief.get("/api/leases"),
@@ -452,10 +454,15 @@ test("a backup of version 0.1's state is migrated as it is restored", async () =
 
 test("after a change of ENCRYPTION_KEY, health says when nothing in any table needs the old one", async () => {
   await populate();
+  const backup = await takeBackup();
+  await newSink(await newApp());
+  await restore(backup);
+  await ok(step("resume"));
   const old = envs.billing.ENCRYPTION_KEY;
-  const ending = `.${await createVault(old).keyId()}"`;
+  const ending = `.${await createVault(old).keyId()}`;
   const isNeeded = async () =>
     JSON.stringify([await rowsOf("BILLING_DB"), await rowsOf("WEBHOOK_DB")]).includes(ending);
+  await cron("billing");
   await configure("billing", { ENCRYPTION_KEY: "another-encryption-key", PREVIOUS_ENCRYPTION_KEY: old });
   expect([await isNeeded(), await failing()]).toEqual([true, ["values_under_previous_key"]]);
   await cron("billing");

@@ -89,7 +89,8 @@ test("the Workers start apart and at once on a new state, and are wired together
 test("a Worker's setting reaches it from the environment, even one that would refuse the seeded endpoint", async () => {
   const env = await freshState();
   const running = await start({ ...env, ALLOW_PRIVATE_URLS: "false" }, "billing");
-  expect((await launch([...DOORBELL, "doctor"], { env }).ended).stdout).toContain("only endpoint is the estate's");
+  const doctor = launch([...DOORBELL, "doctor", "--config", `${env.STATE_DIR}/local.json`]);
+  expect((await doctor.ended).stdout).toContain("only endpoint is the estate's");
   const creating = running.connection.app().endpoints.create({ url: (await sink()).url });
   await expect(creating).rejects.toMatchObject({ code: "url_not_allowed" });
   await running.kill();

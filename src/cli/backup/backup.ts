@@ -46,7 +46,7 @@ async function findSites(
 ): Promise<Site[]> {
   if (isDeployed(options)) {
     const connection = findDeployment(options);
-    const isThere = (worker: WorkerName) => worker === "billing" || wanted.length === 1 || connection.has("estate_url");
+    const isThere = (worker: WorkerName) => worker === "billing" || wanted.length === 1 || connection.hasEstate;
     return wanted.filter(isThere).map((worker) => runningSite(worker, connection));
   }
   const stateDir = stateDirOf(process.env);

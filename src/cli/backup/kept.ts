@@ -18,17 +18,20 @@ export function origins() {
     }
   }
 
-  function against(surveys: Survey[]): Standing {
+  function against(surveys: Survey[]): { standing: Standing; only?: string[] } {
     // Billing's, unless only the estate is restored. An estate's backup from before its first user could be anyone's.
     const identity = databases.has(BOOKS) || ids.size > 0 ? surveys[0]?.identity : undefined;
-    if (identity && !identity.ids.some((id) => ids.has(id))) return identity.is_used ? "stranger" : "unused";
+    if (identity && !identity.ids.some((id) => ids.has(id)))
+      return { standing: identity.is_used ? "stranger" : "unused" };
     const kept = surveys
       .flatMap((survey) => survey.databases)
       .flatMap(({ name, last_restore }) => {
         const backup = databases.get(name);
-        return backup && last_restore ? [keptThrough(last_restore, backup)] : [];
+        return backup && last_restore ? [{ name, standing: keptThrough(last_restore, backup) }] : [];
       });
-    return kept.find((each) => each !== "all") ?? "all";
+    const standing = kept.find((each) => each.standing !== "all")?.standing ?? "all";
+    const names = kept.filter((each) => each.standing === standing).map(({ name }) => name);
+    return { standing, only: names.length < kept.length ? names : undefined };
   }
   return { add, against };
 }
@@ -39,7 +42,7 @@ export type Standing = Kept | "stranger" | "unused";
 export const WHAT_IS_KEPT: Record<Standing | "exact", string> = {
   all: "Erasures, revocations, and changes to endpoints and passwords are undone only with --exact.",
   marks:
-    "This deployment was restored from an older backup than this one. So its erasures, revoked keys and removed cards are kept, and endpoints, passwords, sessions and links are as this backup has them.",
+    "This deployment was restored from an older backup than this one. So erasures, revoked keys and removed cards since then are kept, and endpoints, passwords, sessions and links are as this backup has them.",
   nothing:
     "This backup is another deployment's, from after this one's last restore. Nothing that was erased, revoked or changed here is kept.",
   stranger:

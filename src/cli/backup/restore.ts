@@ -223,7 +223,7 @@ function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
       : []),
     ...(lacksKey
       ? [
-          "Some secrets were sealed with another ENCRYPTION_KEY. Set PREVIOUS_ENCRYPTION_KEY to it, or their endpoints get nothing.",
+          "The backup has secrets that another ENCRYPTION_KEY sealed. If doctor shows unreadable_endpoints, set PREVIOUS_ENCRYPTION_KEY to it.",
         ]
       : []),
   ];
@@ -232,16 +232,17 @@ function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
 /** A deployment that the backup would replace, and what would be kept of it. */
 async function examine(options: RestoreOptions, contents: Contents) {
   const connection = findDeployment(options);
-  if (contents.workers.includes("estate") && !connection.has("estate_url")) {
+  if (contents.workers.includes("estate") && !connection.hasEstate) {
     throw misuse("The backup has an estate, and this deployment has none. Pass --only billing.");
   }
   const sites = contents.workers.map((worker) => runningSite(worker, connection));
   const surveys = await checkSites(sites, contents, true);
-  const standing = contents.origin.against(surveys);
+  const { standing, only } = contents.origin.against(surveys);
   const url = connection.need(`${contents.workers[0] ?? "billing"}_url`);
   const isStranger = standing === "stranger";
   const kept = [
     WHAT_IS_KEPT[options.exact && !isStranger ? "exact" : standing],
+    ...(only && !options.exact ? [`That holds for ${only.join(" and ")} only. Elsewhere all is kept.`] : []),
     ...(isStranger && !options.exact ? ["If it is the right file, pass --exact."] : []),
   ].join(" ");
   return { sites, surveys, standing, url, kept };

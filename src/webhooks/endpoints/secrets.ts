@@ -1,7 +1,8 @@
 import { opens, reseal, type Vault } from "../../identity/vault.ts";
+import { checkpoints } from "../../platform/db/schema.ts";
 import { invalidField, Problem } from "../../platform/http/problem.ts";
 import { createSigner, generateSecret, publicKeyOf } from "../../sdk/signature/index.ts";
-import type { StoreDeps } from "../deps.ts";
+import type { WebhookDeps } from "../deps.ts";
 import { type EndpointRow, endpoints } from "../schema.ts";
 
 /** An endpoint's secrets are one sealed list, newest first. Only the newest has no expiry. */
@@ -57,7 +58,10 @@ export const sealHeaders = async (vault: Vault, headers: Record<string, string>)
 export const isReadable = async (vault: Vault, { secrets, headers }: Pick<EndpointRow, "secrets" | "headers">) =>
   (await opens(vault, secrets)) && (headers === "" || opens(vault, headers));
 
-export async function resealEndpoints(deps: Pick<StoreDeps, "db" | "log"> & { vault: Vault }) {
-  await reseal(deps, endpoints.secrets);
-  await reseal(deps, endpoints.headers);
+export async function resealEndpoints(deps: Pick<WebhookDeps, "db" | "log" | "vault" | "settings">) {
+  for (const column of [endpoints.secrets, endpoints.headers]) {
+    await reseal(deps, column);
+    // What a restore remembers of endpoints that its backup lacked: see backup/withdrawn.ts.
+    if (deps.settings.PREVIOUS_ENCRYPTION_KEY) await reseal(deps, checkpoints.value, column.name);
+  }
 }
