@@ -202,6 +202,7 @@ test("--correct goes by every column that the file has, and keeps what it has no
   const backfill = backfiller(doorbell);
   await admin.coupons.create({ code: "ONCE", percent_off: 50, max_uses: 1 });
   await admin.coupons.create({ code: "ANY", percent_off: 10 });
+  await admin.coupons.create({ code: "FIRST", percent_off: 50, periods: 1 });
   const subscriptionOf = async (ref) => (await app.customers.get(ref)).subscription;
   const header = "owner_id,name,paid_through,seats,coupon,status,anchor_day";
   const day = "2035-01-31";
@@ -213,6 +214,8 @@ test("--correct goes by every column that the file has, and keeps what it has no
     `anchor,A,${day},2,,,15`,
     `tries,A,${dateIn(9)},,,trial,`,
     `pays,A,${day},,,,`,
+    `swaps,A,${dateIn(-9)},,FIRST,,`,
+    "moves,A,2035-01-30,,,,31",
   ]);
 
   expect(await backfill(["owner_id,name,paid_through", "kept,A,2035-02-28"], "--correct")).toMatchObject({
@@ -235,8 +238,10 @@ test("--correct goes by every column that the file has, and keeps what it has no
     `anchor,A,${day},,,,20`,
     `tries,A,${dateIn(9)},,,active,`,
     "pays,A,trial,,,,",
+    `swaps,A,${dateIn(-9)},,ANY,,`,
+    `moves,A,${day},,,,31`,
   ];
-  expect((await backfill(right, "--correct")).totals).toMatchObject({ corrected: 5 });
+  expect((await backfill(right, "--correct")).totals).toMatchObject({ corrected: 7 });
   expect(await Promise.all(["stays", "coupon", "anchor", "tries", "pays"].map(subscriptionOf))).toMatchObject([
     { cancel_at_period_end: false },
     { coupon: null },

@@ -15,7 +15,7 @@ import { redeem } from "./pricing/discounts.ts";
 import { isSame } from "./pricing/items.ts";
 import { openUsagePeriod, startUsagePeriod } from "./pricing/metering.ts";
 import { checkOffered, offerFor } from "./pricing/offers.ts";
-import { announce } from "./status.ts";
+import { announce, canWrite } from "./status.ts";
 
 // An import is corrected in one commit, so that nobody is cancelled, fined or billed for a state in between.
 
@@ -120,7 +120,8 @@ function restate(books: Books, held: SubscriptionRow, terms: ImportedTerms, coup
   if (terms.coupon === null) subscription.coupon = null;
   if (coupon) redeem(books, subscription, coupon);
   startUsagePeriod(books, subscription, openUsagePeriod(books)?.from ?? today(books));
-  if (voided && dates.period_end <= today(books)) startPeriod(books, subscription, dates.period_end);
+  const isDue = dates.period_end <= today(books) && (voided || (terms.paid_through && canWrite(books)));
+  if (isDue) startPeriod(books, subscription, dates.period_end);
   if (!isSame(next, items)) subscription.next = next;
   announce(books, subscription === held ? "subscription.updated" : "subscription.created");
 }

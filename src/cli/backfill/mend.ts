@@ -5,12 +5,6 @@ import type { Effect } from "../../sdk/contract/books/ledger.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { type Difference, type Run, retrying } from "./run.ts";
 
-const together = (a: ImportCorrection, b: ImportCorrection): ImportCorrection => ({
-  ...a,
-  ...b,
-  ...(a.subscription && b.subscription && { subscription: { ...a.subscription, ...b.subscription } }),
-});
-
 /** What a correction does beyond the row's own words: to documents, money and access. */
 function describe({ currency, changed, issued, next_invoice, before, after }: Effect, correction: ImportCorrection) {
   const money = (amount: number) => formatMoney(amount, currency ?? "");
@@ -23,7 +17,6 @@ function describe({ currency, changed, issued, next_invoice, before, after }: Ef
       const what = kind === "opening" ? "An opening debt" : kind === "fine" ? "A fine" : "An invoice";
       return `${what} of ${money(total)} is issued, due on ${due_on}.`;
     }),
-    before.credit !== after.credit && `Its credit comes to ${money(after.credit)}.`,
     before.status !== "canceled" && after.status === "canceled" && "Its subscription ends now.",
     before.allowed !== after.allowed && (after.allowed ? "It is no longer blocked." : "Enforcement then blocks it."),
     isInTerms && next_invoice && `Its next invoice is ${money(next_invoice.total)}, on ${next_invoice.issued_on}.`,
@@ -39,7 +32,7 @@ export async function mend(
   const mended = differences.filter((each) => each.mend);
   const left = differences.filter((each) => !each.mend);
   if (mended.length === 0) return { left };
-  const correction = mended.flatMap((each) => each.mend ?? []).reduce(together);
+  const correction: ImportCorrection = Object.assign({}, ...mended.map((each) => each.mend));
   const { accounts } = run.admin();
   try {
     const effect = await (run.dryRun ? accounts.previewImportCorrection : accounts.correctImport)(
@@ -48,7 +41,7 @@ export async function mend(
       retrying(),
     );
     // Only a commit counts a coupon's use.
-    if (run.dryRun) run.countCoupon(correction.subscription?.coupon ?? undefined);
+    if (run.dryRun) run.countCoupon(mended.find((each) => each.redeems)?.redeems);
     const stood = `As it stood: ${mended.map(({ says }) => says).join("; ")}.`;
     return {
       done: [`It ${run.dryRun ? "would be" : "was"} corrected.`, stood, ...describe(effect, correction)].join(" "),
@@ -56,12 +49,8 @@ export async function mend(
     };
   } catch (error) {
     if (!(error instanceof DoorbellError && error.code === "already_billed")) throw error;
-    const isInTerms = (each: Difference) => each.mend?.subscription !== undefined;
-    const says = differences
-      .filter(isInTerms)
-      .map((each) => each.says)
-      .join("; ");
-    const billed = { says: `${says}. ${error.message.replace(/\.$/, "")}` };
-    return mend(run, found, [...differences.filter((each) => !isInTerms(each)), billed]);
+    const inTerms = mended.find((each) => each.mend?.subscription !== undefined);
+    const billed = { says: `${inTerms?.says}. ${error.message.replace(/\.$/, "")}` };
+    return mend(run, found, [...differences.filter((each) => each !== inTerms), billed]);
   }
 }

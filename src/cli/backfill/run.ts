@@ -29,6 +29,8 @@ export interface Difference {
   says: string;
   /** Makes it as the row says. Without this, it is a person's to settle. */
   mend?: ImportCorrection;
+  /** A coupon that mending it takes a use of. */
+  redeems?: string;
 }
 
 export const contrast = (field: string, here: unknown, inRow: unknown) =>

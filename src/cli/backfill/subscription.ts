@@ -1,6 +1,6 @@
 import type { Client } from "../../sdk/client/index.ts";
 import type { Customer, Subscription } from "../../sdk/contract/accounts/customers.ts";
-import type { ImportedTerms } from "../../sdk/contract/accounts/imports.ts";
+import type { ImportCorrection, ImportedTerms } from "../../sdk/contract/accounts/imports.ts";
 import type { Invoice } from "../../sdk/contract/books/invoices.ts";
 import { fallsOn } from "./anchor.ts";
 import { shiftDate } from "./cells.ts";
@@ -21,8 +21,6 @@ export async function subscribe(app: Client, { customer, trial_end }: Newcomer, 
 
 /** A subscription, with its first invoice for a period and its first unpaid day, which renewals do not move. */
 type Held = Subscription & { first?: Invoice; from: string };
-
-const differs = (says: string, subscription: ImportedTerms | null): Difference => ({ says, mend: { subscription } });
 
 /** The days that the row gives, where they are not the subscription's. */
 function otherDays({ columns, plans, today }: Run, held: Held, { customer, isTrial, trial_end }: Newcomer) {
@@ -46,7 +44,7 @@ const spellDays = ({ trial_end, paid_through }: ImportedTerms) =>
 
 function compareDays({ from, trial_end }: Held, days?: ImportedTerms) {
   const here = trial_end === from ? { trial_end } : { paid_through: shiftDate(from, -1) };
-  return days && differs(`it is ${spellDays(here)}, and by its row ${spellDays(days)}`, days);
+  return days && `it is ${spellDays(here)}, and by its row ${spellDays(days)}`;
 }
 
 function compareAnchor({ columns }: Run, held: Held, { customer: { anchor_day } }: Newcomer) {
@@ -55,26 +53,26 @@ function compareAnchor({ columns }: Run, held: Held, { customer: { anchor_day } 
     : columns.anchor_day && !fallsOn(held.from, held.anchor_day);
   // A period that did not follow on directly has moved the day.
   const hasMoved = held.first && held.from !== held.period_start;
-  const says = contrast("billing day", held.anchor_day, anchor_day ?? "that of its first unpaid day");
-  return isOther && !hasMoved && differs(says, { anchor_day: anchor_day ?? null });
+  return isOther && !hasMoved && contrast("billing day", held.anchor_day, anchor_day ?? "that of its first unpaid day");
 }
 
-function compareCoupon({ columns }: Run, { coupon: has, first }: Held, { customer: { coupon } }: Newcomer) {
-  const isSpent = !has && !!first?.lines.some(({ kind }) => kind === "discount");
-  const isSame = isSpent ? !!coupon : has?.code.toLowerCase() === coupon?.toLowerCase();
-  const says = contrast("coupon", isSpent ? "spent" : has?.code, coupon);
-  return columns.coupon && !isSame && differs(says, { coupon: coupon ?? null });
+function compareCoupon({ columns }: Run, { coupon: running, first }: Held, { customer: { coupon } }: Newcomer) {
+  // A coupon that is spent shows only in its invoice's line, and on a free plan not at all.
+  const spent = first?.lines.find(({ kind }) => kind === "discount")?.description.split(" ")[1];
+  const has = running?.code ?? spent;
+  const isSame = has?.toLowerCase() === coupon?.toLowerCase() || (!has && first?.total === 0);
+  return columns.coupon && !isSame && contrast("coupon", has, coupon);
 }
 
 /** `renewsOn` is given where the subscription's dates stay as they are, and a row's `cancel_at` is held against it. */
-function compareRenewal({ columns, lacks }: Run, held: Held, { customer, endsLater }: Newcomer, renewsOn?: string) {
-  const isLast = !!endsLater && !!renewsOn && endsLater <= renewsOn;
-  const ends = isLast || !!customer.cancel_at_period_end;
+const isToEnd = ({ customer, endsLater }: Newcomer, renewsOn?: string) =>
+  !!customer.cancel_at_period_end || (!!endsLater && !!renewsOn && endsLater <= renewsOn);
+
+function compareRenewal({ columns, lacks }: Run, held: Held, { endsLater }: Newcomer, ends: boolean) {
   const isTold = columns.status ?? columns.cancel_at_period_end ?? columns.cancel_at ?? columns.auto_renew;
   const says = ends ? "it will renew, and by its row will not" : "it will not renew, and by its row will";
   return [
-    isTold &&
-      ends !== (held.cancel_at_period_end && !held.canceled_at) && { says, mend: { cancel_at_period_end: ends } },
+    isTold && ends !== held.cancel_at_period_end && { says, mend: { cancel_at_period_end: ends } },
     endsLater &&
       !ends &&
       lacks.includes("paid_through") && { says: `it renews before ${endsLater}, so cancel it in its last period` },
@@ -88,30 +86,46 @@ export function compareSubscription(run: Run, found: Customer, newcomer: Newcome
   if (!subscription || newcomer.isUnlisted) return [];
   const { id, canceled_at } = subscription;
   if (newcomer.status === "ended") {
-    return canceled_at ? [] : [differs("it has a subscription, which by its row has ended", null)];
+    return canceled_at
+      ? []
+      : [{ says: "it has a subscription, which by its row has ended", mend: { subscription: null } }];
   }
   const [first] = invoices
     .filter(({ subscription_id, period_start }) => subscription_id === id && period_start)
     .sort((a, b) => a.number - b.number);
   const held = { ...subscription, first, from: first?.period_start ?? subscription.period_end };
-  const { plan, quantity = 1, cancel_at_period_end } = newcomer.customer;
+  const { plan, quantity = 1, coupon = null, anchor_day } = newcomer.customer;
   const days = otherDays(run, held, newcomer);
-  const inTerms = [
-    plan && plan !== held.plan && differs(contrast("plan", held.plan, plan), { plan }),
-    columns.quantity &&
-      quantity !== held.quantity &&
-      differs(contrast("quantity", held.quantity, quantity), { quantity }),
+  const otherCoupon = compareCoupon(run, held, newcomer);
+  const faults = [
+    plan && plan !== held.plan && contrast("plan", held.plan, plan),
+    columns.quantity && quantity !== held.quantity && contrast("quantity", held.quantity, quantity),
     compareDays(held, days),
     compareAnchor(run, held, newcomer),
-    compareCoupon(run, held, newcomer),
-  ].filter((each) => !!each);
-  const inRenewal = compareRenewal(run, held, newcomer, days ? undefined : held.period_end);
-  if (!canceled_at) return [...inTerms, ...inRenewal];
+    otherCoupon,
+  ].filter(Boolean);
+  // All that the row gives, since what looks right may not be once the first invoice is voided or the days move.
+  const terms = {
+    plan,
+    quantity: columns.quantity ? quantity : undefined,
+    coupon: columns.coupon ? coupon : undefined,
+    anchor_day: anchor_day ?? (columns.anchor_day ? null : undefined),
+    ...days,
+  };
+  const restated = (says: unknown[], more?: ImportCorrection): Difference => ({
+    says: says.join("; "),
+    mend: { subscription: terms, ...more },
+    redeems: (otherCoupon && coupon) || undefined,
+  });
+  const ends = isToEnd(newcomer, days ? undefined : held.period_end);
+  if (!canceled_at) return [faults.length > 0 && restated(faults), ...compareRenewal(run, held, newcomer, ends)];
 
   if (!(columns.status ?? columns.active ?? columns.canceled)) {
     const says = "its subscription has ended, and the file has no column for its status";
-    return plan || inTerms.length > 0 ? [{ says }] : [];
+    return plan || faults.length > 0 ? [{ says }] : [];
   }
-  const hasRunOut = held.cancel_at_period_end && cancel_at_period_end && !days;
-  return hasRunOut ? [] : [differs("its subscription has ended, and by its row has not", {}), ...inTerms, ...inRenewal];
+  const hasRunOut = held.cancel_at_period_end && ends && !days;
+  return hasRunOut
+    ? []
+    : [restated(["its subscription has ended, and by its row has not", ...faults], { cancel_at_period_end: ends })];
 }
