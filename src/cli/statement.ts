@@ -94,7 +94,8 @@ export async function statement(path: string, options: Options) {
       doing = `Matching: ${report.imported - report.pending} of ${report.imported} lines`;
       Object.assign(report, await statements.continue(report.id, PATIENCE));
     }
-    show(options, report, ...describe(report));
+    const books = options.app ? `the sandbox app ${options.app}` : "the live apps. For a sandbox, pass --app";
+    show(options, report, `Books: ${books}.`, ...describe(report));
   } finally {
     clearInterval(ticker);
   }

@@ -77,6 +77,25 @@ test("a line that the bank has worded anew is not credited again", async () => {
   expect(await refusal(act(repeat, "match", { customer_id: amina.id }))).toBe("409 maybe_recorded");
 });
 
+test.for([
+  ["a line that both have", (text) => csv({ text }, { amount: "1.00" })],
+  ["its balance", (text) => `Date,Description,Amount,Balance\n2027-01-05,${text},540.00,640.00`],
+])("a single day that is exported again in other words is known by %s", async ([, file]) => {
+  for (const text of [amina.reference, `Booked ${amina.reference}`]) await bank.import(file(text));
+  expect([await amina.owes(), (await bank.transfers()).at(-1).reason]).toEqual([0, "maybe_recorded"]);
+});
+
+test("a file that is cut short in its last amount is not credited again when it comes whole", async () => {
+  const file = `Date,Transaction ID,Description,Amount\n2027-01-05,TX900101,${amina.reference},540.40`;
+  expect(await counts(file.slice(0, -3))).toEqual([1, 0, 1]);
+  expect(await counts(file)).toEqual([1, 0, 0]);
+  const [cut, whole] = await bank.transfers();
+  expect(await refusal(act(whole, "match", { customer_id: amina.id }))).toBe("409 maybe_recorded");
+  await ok(act(cut, "unmatch"));
+  await ok(act(whole, "match", { customer_id: amina.id }));
+  expect(await amina.owes()).toBe(-40);
+});
+
 test("a file that is read again in another way credits nothing twice", async () => {
   await advanceTo(instant("2027-02-03"));
   const file = csv({ day: "01/02/2027", text: amina.reference });

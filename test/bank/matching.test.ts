@@ -261,3 +261,21 @@ test("a credit that the same file takes back frees nobody", async () => {
   for (const dry_run of ["true", "false"]) expect((await bank.import(file, { dry_run })).matched).toBe(0);
   expect(await reasons()).toEqual(["reversed", "reversal"]);
 });
+
+test("a refund's own line is no reversal, whether it is recorded before the import or after", async () => {
+  const refund = (customer, reference) =>
+    ok(admin.post("/v1/refunds", { customer_id: customer.id, amount: 54_000, reference, reason: "Paid twice" }));
+  const out = (customer, ref) => ({ day: "2027-01-07", text: customer.reference, amount: "-540.00", ref });
+  await bank.import(csv(...[amina, amina, bakr, bakr].map(({ reference }) => ({ text: reference }))));
+  await refund(amina, "OUT778812");
+  expect((await bank.import(csv(out(amina, "OUT778812"), out(bakr, "OUT778813")))).reversals).toBe(1);
+  const { id: refund_id } = await refund(bakr, "Sent back");
+  const [line] = await bank.transfers("unmatched");
+  expect((await act(line, "match", { customer_id: bakr.id })).body).toMatchObject({
+    code: "maybe_recorded",
+    refund_id,
+  });
+  expect([await amina.owes(), await bakr.owes()]).toEqual([0, 0]);
+  await ok(act(line, "match", { customer_id: bakr.id, separate: true }));
+  expect(await bakr.owes()).toBe(54_000);
+});

@@ -153,3 +153,13 @@ test("the Overview says how far the bank is read, and warns of a fine on older b
   await bankOf().import(csv({ day: "2027-01-17" }));
   expect((await tab.open("/console")).text).not.toContain("will be fined");
 });
+
+test("the bank is never read up to a day to come, and a file's last reading says how far", async () => {
+  await advanceTo(instant("2027-01-18"));
+  const tab = await signedIn();
+  const readUpTo = async (date_order) => {
+    await bankOf().import(csv({ day: "01/03/2027" }), { date_order });
+    return /read up to (\d+ \w+)/.exec((await tab.open("/console/bank")).text)[1];
+  };
+  expect([await readUpTo("dmy"), await readUpTo("mdy")]).toEqual(["18 Jan", "3 Jan"]);
+});

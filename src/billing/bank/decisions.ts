@@ -1,4 +1,4 @@
-import { and, desc, eq, inArray, isNull, lte, sql } from "drizzle-orm";
+import { and, between, desc, eq, inArray, isNull, lte, sql } from "drizzle-orm";
 import { commit } from "../../identity/commit.ts";
 import { listOf } from "../../platform/db/d1.ts";
 import { found, invalidField, Problem } from "../../platform/http/problem.ts";
@@ -7,15 +7,16 @@ import { formatMoney } from "../../sdk/contract/money.ts";
 import { isByTransfer } from "../cards/schema.ts";
 import { run } from "../core/advance.ts";
 import type { Command } from "../core/books.ts";
+import { addDays } from "../core/calendar.ts";
 import { redate, reverse } from "../core/money/payments.ts";
 import { execute, untilUncontested } from "../store/execute.ts";
-import { payments } from "../store/ledger-schema.ts";
+import { payments, refunds } from "../store/ledger-schema.ts";
 import { type BillingCall, loadAccounts } from "../store/load.ts";
 import { save } from "../store/save.ts";
 import { customers } from "../store/schema.ts";
 import { lookalikes, recordedUnder, referenceFor, slipFor } from "./matching/claims.ts";
 import type { Settlement } from "./matching/decide.ts";
-import { gatherEvidence } from "./matching/evidence.ts";
+import { DAYS_TO_TELL, gatherEvidence, NEAR_DAYS } from "./matching/evidence.ts";
 import { enter, hasLineChanged, sinceOf, writeLines } from "./matching/record.ts";
 import { settleDue, settleNow } from "./matching/settle.ts";
 import { presentTransfer, readTransfer, waitingThrough } from "./queue.ts";
@@ -39,8 +40,8 @@ const onLine = (call: BillingCall, id: string, decide: Decide) =>
 const already = ({ status }: TransferRow) =>
   new Problem(409, `transfer_${status}`, `This transfer is ${status} already. Unmatch it first.`);
 
-const mayBeRecorded = (payment_id: string, detail: string) =>
-  new Problem(409, "maybe_recorded", `${detail} If this is other money, say that it is \`separate\`.`, { payment_id });
+const mayBeRecorded = (record: { payment_id: string } | { refund_id: string }, detail: string) =>
+  new Problem(409, "maybe_recorded", `${detail} If this is other money, say that it is \`separate\`.`, record);
 
 async function settlementOf(
   call: BillingCall,
@@ -63,16 +64,44 @@ async function settlementOf(
     if (payment) return { kind: "link", customer, basis: "person", payment, slip: payment.slip_id ? undefined : slip };
     if (recorded[0]) {
       const sum = formatMoney(recorded[0].amount, recorded[0].currency);
-      throw mayBeRecorded(recorded[0].id, `A payment of ${sum} has this reference. Reverse it if it is wrong.`);
+      throw mayBeRecorded(
+        { payment_id: recorded[0].id },
+        `A payment of ${sum} has this reference. Reverse it if it is wrong.`,
+      );
     }
-    if (repeated) throw mayBeRecorded(repeated.id, "Another file gave this customer the same amount. Ignore a repeat.");
+    if (repeated) {
+      const sum = formatMoney(repeated.amount, repeated.currency);
+      const detail = `Another file seems to have given this line, as ${sum}. Ignore a repeat, or unmatch that one if it is wrong.`;
+      throw mayBeRecorded({ payment_id: repeated.id }, detail);
+    }
   }
   return { kind: "pay", customer, basis: "person", slip, reference: referenceFor(line, evidence, slip?.reference) };
 }
 
+/** A refund that we sent looks like a reversal, and taking it for one would take the money out of the books twice. */
+async function refuseRefund({ db }: BillingCall, line: TransferRow, customer_id: string) {
+  const [sent] = await db
+    .select()
+    .from(refunds)
+    .where(
+      and(
+        eq(refunds.customer_id, customer_id),
+        eq(refunds.amount, -line.amount),
+        eq(refunds.currency, line.currency),
+        isNull(refunds.reversed_at),
+        between(refunds.sent_on, addDays(line.received_on, -NEAR_DAYS), addDays(line.received_on, DAYS_TO_TELL)),
+      ),
+    )
+    .limit(1);
+  if (!sent) return;
+  const detail = `This customer's refund of ${sent.sent_on} has this amount. If this line is that refund, ignore it.`;
+  throw mayBeRecorded({ refund_id: sent.id }, detail);
+}
+
 /** Matching money that the bank took back reverses the payment. The line that it undoes is then ignored. */
-async function takeBack(call: BillingCall, line: TransferRow, { customer_id }: TransferMatch) {
+async function takeBack(call: BillingCall, line: TransferRow, { customer_id, separate }: TransferMatch) {
   found((await gatherEvidence(call, line.scope, [line], [customer_id])).customers.get(customer_id), "customer");
+  if (!separate) await refuseRefund(call, line, customer_id);
   const isAlike = and(eq(payments.amount, -line.remaining), eq(payments.currency, line.currency));
   const [payment] = await call.db
     .select({ id: payments.id, transfer_id: parts.transfer_id })

@@ -142,11 +142,12 @@ export const transferPages = [
       }),
       separate: checkbox("It is other money", false, "Credit it even if a payment on record looks the same."),
     };
+    const notRefund = checkbox("It is not our refund", false, "Reverse it even if a refund on record looks the same.");
     return {
       title: isReversal ? `Reverse the payment of ${name}` : `Match to ${name}`,
       back: backTo(transfer),
       form: accountAction(call, {
-        fields: isReversal ? {} : fields,
+        fields: isReversal ? { separate: notRefund } : fields,
         schema: TransferMatch.omit({ customer_id: true }),
         submit: isReversal ? "Reverse the payment" : "Match",
         danger: isReversal,

@@ -128,10 +128,40 @@ test("a refusal shows the columns, and the answer is remembered for the next fil
     columns: { date: 0, credit: 3 },
   });
   expect(csv).toMatchObject({ signature: asked.signature, columns: { direction: 2 }, ignored: [1] });
-  const layouts = new Map([[csv.signature, StatementOptions.parse(csv.layout)]]);
+  const layouts = new Map([[csv.signature, JSON.parse(JSON.stringify(csv.layout))]]);
   expect(linesOf('01/02/2027,Shop,Af,"1.000"', { ...EUR, layouts })).toMatchObject([
     { day: "2027-02-01", amount: -100000 },
   ]);
+});
+
+test("how dates and amounts are written is remembered for one account, until its files disagree", () => {
+  const layouts = new Map();
+  const file = (row) => `Date,Own account,Amount,Currency\n${row}`;
+  function learn(row) {
+    const { csv } = read(file(row), { layouts });
+    layouts.set(csv.signature, csv.layout);
+  }
+  const asks = (row) => refusalOf(file(row), { layouts }).needs;
+  learn("01/13/2027,US-1,5.00,USD");
+  expect([asks("02/03/2027,DE-2,5,USD"), asks("02/03/2027,US-1,5,EUR")]).toEqual(["date_order", "date_order"]);
+  expect(asks('13/03/2027,DE-2,"2,500",EUR')).toBe("decimal_mark");
+  learn("13/01/2027,DE-2,5,EUR");
+  expect(linesOf(file('02/03/2027,US-1,"2,500",USD'), { layouts })).toMatchObject([
+    { day: "2027-02-03", amount: 250_000 },
+  ]);
+  learn("13/01/2027,US-1,5,USD");
+  expect(asks("02/03/2027,US-1,5,USD")).toBe("date_order");
+});
+
+test("a file that ends in the middle of a row is refused, and short rows otherwise are not", () => {
+  const header = "Date,Amount,Description,Balance\n";
+  const cut = `${header}2027-01-15,10.00,A,110.00\n2027-01-16,71`;
+  expect(refusalOf(cut, EUR)).toMatchObject({
+    code: "statement_unreadable",
+    message: expect.stringContaining("row 3"),
+  });
+  expect(amounts(`${cut}\r\n`)).toEqual([1000, 7100]);
+  expect(amounts(`${header}2027-01-15,10.00\n2027-01-16,71`)).toEqual([1000, 7100]);
 });
 
 test("every row that gives no line is listed, with the reason", () => {

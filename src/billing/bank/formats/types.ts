@@ -45,8 +45,13 @@ export const StatementOptions = z.object({
 });
 export type StatementOptions = z.output<typeof StatementOptions>;
 
+export type Spelling = Pick<StatementOptions, "date_order" | "decimal_mark">;
+
 /** How one bank writes its CSV. It holds no currency, since one bank's accounts differ in that. */
-export type Layout = Omit<StatementOptions, "currency" | "encoding">;
+export interface Layout extends Pick<StatementOptions, "columns" | "money_in" | "money_out"> {
+  /** By account and currency, since two banks can have the same headings. */
+  spellings?: Record<string, Spelling>;
+}
 
 export interface ReadOptions extends StatementOptions {
   /** For a file that names no currency, when `currency` is not given either. */

@@ -8,7 +8,7 @@ import type { BillingCall } from "../../store/load.ts";
 import { readStatement } from "../formats/read.ts";
 import type { StatementFile, StatementOptions } from "../formats/types.ts";
 import { countCertain, settleDue } from "../matching/settle.ts";
-import { layouts, periods, type TransferRow, transfers } from "../schema.ts";
+import { layouts, type TransferRow, transfers } from "../schema.ts";
 import { scopeFor } from "../scope.ts";
 import { storeLines } from "./lines.ts";
 import { checkPeriods } from "./periods.ts";
@@ -96,13 +96,13 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
   const { scope, file, hash } = upload;
   const id = newId("stm", call.now());
   const about = describeFile(file);
-  const { rows: covered, warnings, isReread } = await checkPeriods(call, scope, hash, file.statements);
+  const { writes, warnings, isReread, endsAsBefore } = await checkPeriods(call, scope, hash, file.statements);
   if (file.currencyAssumed) {
     const detail = `The file names no currency, so it was read as ${call.settings.DEFAULT_CURRENCY}.`;
     warnings.push({ code: "currency_assumed", detail });
   }
   const rows = rowsOf(upload, id, await sourceOf(file), call.now());
-  const storing = { scope, dryRun, isReread, spansDays: about.first_day !== about.last_day };
+  const storing = { scope, dryRun, isReread, hasWholeDays: about.first_day !== about.last_day || endsAsBefore };
   const { incoming = [], debits = [] } = Object.groupBy(rows, ({ amount }) => (amount > 0 ? "incoming" : "debits"));
   const fresh = await storeLines(call, incoming, storing);
   const credits = fresh.filter(({ doubt }) => doubt !== "reversal");
@@ -124,7 +124,7 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
   await commit(call, {
     statements: [
       doubtReversed(call, [...undone]),
-      ...insertRows(periods, covered),
+      ...writes,
       ...insertRows(layouts, layout).map((insert) => sql`${insert} on conflict do update set layout = excluded.layout`),
     ],
     audit: { action: "statement.imported", subject: id },

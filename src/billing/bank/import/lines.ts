@@ -13,7 +13,8 @@ const LINES_PER_COMMIT = 2000;
 export interface Storing {
   scope: string;
   dryRun: boolean;
-  spansDays: boolean;
+  /** A file of a single day may be only a part of that day, unless it closes as one before it did. */
+  hasWholeDays: boolean;
   /** This very file was stored whole before, so a line that is new now was read differently then. */
   isReread: boolean;
 }
@@ -65,13 +66,16 @@ async function storeGroups(deps: BillingDeps, groups: TransferRow[][], storing: 
   const known = Map.groupBy(rows, groupOf);
   const fresh: TransferRow[] = [];
   const updates: Statement[] = [];
-  for (const lines of groups) {
+  const paired = groups.map((lines) => {
     const stored = known.get(groupOf(lines[0] as TransferRow)) ?? [];
-    const { twins, left } = pair(lines, stored);
+    return { lines, stored, ...pair(lines, stored) };
+  });
+  const overlaps = storing.hasWholeDays || paired.some(({ twins }) => twins.size > 0);
+  for (const { lines, stored, twins, left } of paired) {
     for (const [line, twin] of twins) updates.push(...lookAgain(deps, line, twin));
     for (const [i, line] of lines.filter((line) => !twins.has(line)).entries()) {
       line.ordinal = stored.length + i;
-      line.maybe_repeat = couldRepeat(line, left, storing.spansDays);
+      line.maybe_repeat = couldRepeat(line, left, overlaps);
       if (storing.isReread) line.doubt ??= "reread";
       fresh.push(line);
     }

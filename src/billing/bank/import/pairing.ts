@@ -90,11 +90,11 @@ export function pair(lines: TransferRow[], stored: TransferRow[]) {
 
 /**
  * Whether a stored line that the file lacks could be this one in other words. One source does not give a line two ids,
- * and a file of a single day may be only a part of that day.
+ * and its files hold one line twice only where they overlap.
  */
-export function couldRepeat(line: TransferRow, left: TransferRow[], spansDays: boolean): boolean {
+export function couldRepeat(line: TransferRow, left: TransferRow[], overlaps: boolean): boolean {
   const could = (stored: TransferRow) =>
     inOneAccount(line, stored) &&
-    (line.source !== stored.source || ((spansDays || stored.text === ERASED) && !bothHaveIds(line, stored)));
+    (line.source !== stored.source || ((overlaps || stored.text === ERASED) && !bothHaveIds(line, stored)));
   return left.some(could);
 }

@@ -1,9 +1,10 @@
 import { and, eq, inArray } from "drizzle-orm";
-import { listOf } from "../../../platform/db/d1.ts";
+import { insertRows, listOf } from "../../../platform/db/d1.ts";
 import type { StatementReport } from "../../../sdk/contract/books/statements.ts";
 import { formatMoney } from "../../../sdk/contract/money.ts";
 import { sum } from "../../core/arithmetic.ts";
-import { addDays, byDate } from "../../core/calendar.ts";
+import { LIVE } from "../../core/books.ts";
+import { addDays, byDate, dateAt } from "../../core/calendar.ts";
 import type { BillingDeps } from "../../deps.ts";
 import type { Statement } from "../formats/types.ts";
 import { type PeriodRow, periods } from "../schema.ts";
@@ -38,17 +39,20 @@ function checkGap(before: End | undefined, statement: Dated): Warning[] {
   return [{ code: "balances_differ", detail }];
 }
 
-/** The rows that say which days a file covers, and what is wrong with its balances or missing before it. */
-export async function checkPeriods({ db }: BillingDeps, scope: string, file_hash: string, statements: Statement[]) {
+/** Which days a file covers, and what is wrong with its balances or missing before it. */
+export async function checkPeriods(deps: BillingDeps, scope: string, file_hash: string, statements: Statement[]) {
+  const { db, now, settings } = deps;
+  // Days to come are not read, whatever the file says. A sandbox's customers have clocks of their own.
+  const today = dateAt(now(), settings.TIME_ZONE);
+  const byNow = (day: string) => (scope === LIVE && day > today ? today : day);
   const dated = statements.filter((it): it is Dated => it.firstDay !== null).sort(byDate(({ firstDay }) => firstDay));
   const currencies = listOf([...new Set(dated.map(({ currency }) => currency))]);
-  const known = await db
-    .select()
-    .from(periods)
-    .where(and(eq(periods.scope, scope), inArray(periods.currency, currencies)));
+  const isAlike = and(eq(periods.scope, scope), inArray(periods.currency, currencies));
+  const known = await db.select().from(periods).where(isAlike);
   const earlier = Map.groupBy(known.sort(byDate(({ last_day }) => last_day)), (it) => it.currency + it.account);
   const warnings = statements.flatMap(checkSum);
   const rows: PeriodRow[] = [];
+  let endsAsBefore = false;
   for (const [key, ofAccount] of Map.groupBy(dated, (it) => it.currency + (it.account ?? ""))) {
     const { account, currency, firstDay: first_day } = ofAccount[0] as Dated;
     let reached: End | undefined = earlier.get(key)?.findLast((period) => period.first_day <= first_day);
@@ -58,11 +62,18 @@ export async function checkPeriods({ db }: BillingDeps, scope: string, file_hash
       if (statement.lastDay >= own.last_day) own = { last_day: statement.lastDay, closing: statement.closing };
       if (!reached || own.last_day >= reached.last_day) reached = own;
     }
-    rows.push({ scope, file_hash, account: account ?? "", currency, first_day, ...own });
+    const { last_day, closing } = own;
+    endsAsBefore ||=
+      closing !== null && !!earlier.get(key)?.some((it) => it.last_day === last_day && it.closing === closing);
+    const days = { first_day: byNow(first_day), last_day: byNow(last_day) };
+    rows.push({ scope, file_hash, account: account ?? "", currency, ...days, closing });
   }
-  const storedIn = new Set(known.filter((it) => it.file_hash === file_hash).map(({ currency }) => currency));
-  const isReread = dated.some(({ currency }) => storedIn.has(currency));
-  const isKnown = (row: PeriodRow) =>
-    earlier.get(row.currency + row.account)?.some((it) => it.file_hash === file_hash && it.last_day === row.last_day);
-  return { rows: rows.filter((row) => !isKnown(row)), warnings: warnings.slice(0, MAX_WARNINGS), isReread };
+  const isOwn = and(isAlike, eq(periods.file_hash, file_hash));
+  return {
+    /** A file's latest reading takes the place of any other. */
+    writes: [db.delete(periods).where(isOwn), ...insertRows(periods, rows)],
+    warnings: warnings.slice(0, MAX_WARNINGS),
+    isReread: known.some((it) => it.file_hash === file_hash),
+    endsAsBefore,
+  };
 }

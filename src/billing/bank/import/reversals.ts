@@ -3,6 +3,8 @@ import { listOf } from "../../../platform/db/d1.ts";
 import { addDays } from "../../core/calendar.ts";
 import { foldReference } from "../../core/money/references.ts";
 import type { BillingDeps } from "../../deps.ts";
+import { refunds } from "../../store/ledger-schema.ts";
+import { namesOneLine } from "../matching/claims.ts";
 import { bankKeysOf } from "../matching/keys.ts";
 import { quotedIn } from "../reference.ts";
 import { type TransferRow, transfers } from "../schema.ts";
@@ -24,14 +26,32 @@ function marksOf(line: TransferRow): string[] {
     .map((mark) => `${Math.abs(amount)} ${currency} ${mark}`);
 }
 
+/** A refund that is recorded under a debit's reference mirrors a credit too, but is in the books already. */
+async function withoutRefunds({ db }: BillingDeps, scope: string, debits: TransferRow[], amounts: Set<number>) {
+  const recorded = await db
+    .select({ key: refunds.reference_key, amount: refunds.amount, currency: refunds.currency })
+    .from(refunds)
+    .where(
+      and(between(refunds.reference_key, `${scope} `, `${scope}!`), inArray(refunds.amount, listOf([...amounts]))),
+    );
+  const unseen = new Set(recorded.map(({ key, amount, currency }) => `${key} ${-amount} ${currency}`));
+  const isRefund = (debit: TransferRow) =>
+    debit.doubt !== "reversal" &&
+    bankKeysOf(debit).some(
+      (key) => namesOneLine(debit, key) && unseen.delete(`${scope} ${key} ${debit.amount} ${debit.currency}`),
+    );
+  return debits.filter((debit) => unseen.size === 0 || !isRefund(debit));
+}
+
 /**
  * The debits that a person must see: those that the bank calls reversals, those that quote a customer's reference, and
  * those that mirror a credit. Each gets its `undoes` where a credit fits.
  */
-export async function findReversals(deps: BillingDeps, scope: string, debits: TransferRow[], fresh: TransferRow[]) {
+export async function findReversals(deps: BillingDeps, scope: string, all: TransferRow[], fresh: TransferRow[]) {
+  const amounts = new Set(all.map(({ amount }) => -amount));
+  const debits = all.length > 0 ? await withoutRefunds(deps, scope, all, amounts) : [];
   const [first, last] = [0, -1].map((at) => [...new Set(debits.map(({ received_on }) => received_on))].sort().at(at));
   if (!first || !last) return [];
-  const amounts = new Set(debits.map(({ amount }) => -amount));
   const stored = await deps.db
     .select()
     .from(transfers)

@@ -69,10 +69,11 @@ export function lookalikes(
   const [typed] = alike
     .filter((it) => isFree(it, evidence) && isWithin(it, isVague(it) ? DAYS_TO_TELL : DAYS_TO_BOOK))
     .sort((a, b) => Math.abs(later(a)) - Math.abs(later(b)));
-  return {
-    typed,
-    repeated: alike.find((it) => it.transfer_id !== null && it.transfer_id !== line.id && mayRepeat(it)),
-  };
+  const isOfAnotherLine = ({ transfer_id }: KnownPayment) => transfer_id !== null && transfer_id !== line.id;
+  // A file that is cut short in an amount gives the right id with the wrong sum.
+  const underItsId = evidence.paymentsByKey.get(foldReference(line.bank_id ?? ""));
+  const misread = underItsId?.customer_id === customerId && later(underItsId) === 0 ? [underItsId] : [];
+  return { typed, repeated: [...alike.filter(mayRepeat), ...misread].find(isOfAnotherLine) };
 }
 
 /** The customer's slip for this money, which would otherwise be approved as more money. */

@@ -14,7 +14,7 @@ export const WAIT_REASONS = {
   ahead_of_clock: "Its day has not come yet for the customer.",
   batch: "It is the sum of several transfers.",
   unsigned: "The file does not say whether it is money in or money out.",
-  reversal: "It undoes an earlier line.",
+  reversal: "It seems to undo an earlier line. If it is a refund that you sent, ignore it.",
   reversed: "The bank has taken it back since.",
   reread: "This file was imported before, and its dates or amounts were read differently then.",
   undone: "Its payment was reversed, or a person took its match back.",
@@ -72,7 +72,10 @@ export type TransferQuery = z.infer<typeof TransferQuery>;
 export const TransferMatch = z.strictObject({
   customer_id: z.string().max(100),
   amount: Amount.optional().meta({ description: "To split it: this customer's part. By default, all that remains." }),
-  separate: z.boolean().optional().meta({ description: "Credits it even though a payment on record looks the same." }),
+  separate: z
+    .boolean()
+    .optional()
+    .meta({ description: "Acts even though a payment or a refund on record looks the same." }),
 });
 export type TransferMatch = z.infer<typeof TransferMatch>;
 

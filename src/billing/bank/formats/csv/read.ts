@@ -95,6 +95,10 @@ function checkSize(text: string) {
   }
 }
 
+/** Where an account's files differ, as when a spreadsheet has saved one again, the next that leaves doubt is asked about. */
+const unlessContradicted = <Way>(shown?: Way, before?: Way) =>
+  shown && before && shown !== before ? undefined : (shown ?? before);
+
 export function readCsv(text: string, found: Collector): CsvReading {
   checkSize(text);
   const shape = shapeOf(text);
@@ -114,8 +118,15 @@ export function readCsv(text: string, found: Collector): CsvReading {
     sheet.places = placesOf(shape, told);
     checkPlaces(sheet.places, shape);
     const seen = survey(sheet);
-    seen.dateOrder = options.date_order ?? seen.dateOrder ?? remembered?.date_order;
-    seen.decimalMark = options.decimal_mark ?? seen.decimalMark ?? remembered?.decimal_mark;
+    const currency = seen.currency || shape.titleCurrency || options.currency || options.fallbackCurrency;
+    const account = `${seen.account} ${currency}`;
+    const before = remembered?.spellings?.[account];
+    const spelling = {
+      date_order: options.date_order ?? unlessContradicted(seen.dateOrder, before?.date_order),
+      decimal_mark: options.decimal_mark ?? unlessContradicted(seen.decimalMark, before?.decimal_mark),
+    };
+    seen.dateOrder = spelling.date_order ?? seen.dateOrder;
+    seen.decimalMark = spelling.decimal_mark ?? seen.decimalMark;
     // That an earlier file's signs were right says nothing of a file that has none.
     const isOutdated = !options.columns && told?.direction === null && !seen.signed;
     if (isOutdated) delete sheet.places.direction;
@@ -137,8 +148,7 @@ export function readCsv(text: string, found: Collector): CsvReading {
       ignored: Array.from({ length: shape.width }, (_, at) => at).filter((at) => !used.includes(at)),
       layout: {
         columns: asColumns(sheet.places),
-        date_order: seen.dateOrder,
-        decimal_mark: seen.decimalMark,
+        spellings: { ...remembered?.spellings, [account]: spelling },
         ...taught,
       },
     };

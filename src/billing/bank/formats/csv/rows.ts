@@ -76,6 +76,8 @@ export function eachTransfer(
 ) {
   const { header, separator } = sheet.shape;
   let count = 0;
+  let fewestCells = header?.cells.length ?? sheet.shape.width;
+  let shortRow: number | undefined;
   eachRow(sheet.text, separator, ({ row, cells, broken }) => {
     checkCount(++count);
     if (broken) throw unreadable(`Row ${row} has a quote that is not closed where it should be.`, row);
@@ -83,5 +85,11 @@ export function eachTransfer(
     const reason = row < (header?.row ?? 0) ? "above_header" : reasonToSkip(sheet, cells, row);
     if (reason) skip?.(row, reason);
     else visit(cells, row);
+    shortRow = !reason && cells.length < fewestCells ? row : undefined;
+    if (shortRow) fewestCells = cells.length;
   });
+  if (shortRow && !/[\r\n]/.test(sheet.text.slice(-1))) {
+    const detail = `The file ends in the middle of row ${shortRow}. Export it again or, if it is whole, end it with a line break.`;
+    throw unreadable(detail, shortRow);
+  }
 }

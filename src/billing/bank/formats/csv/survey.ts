@@ -8,6 +8,9 @@ import { dayPart } from "./shape.ts";
 
 /** What only the whole file can show. */
 export interface Survey {
+  /** Those of the first line, where the file has a column for them. */
+  account: string;
+  currency: string;
   dateOrder?: DateOrder;
   decimalMark?: DecimalMark;
   /** The sign that the debit column usually has. */
@@ -37,9 +40,10 @@ export function survey(sheet: Sheet): Survey {
   const marks = new Set<DecimalMark>();
   const contradicted = new Set<number>();
   let [rows, signed, debitSigns] = [0, false, 0];
+  let firstLine: string[] = [];
 
   eachTransfer(sheet, (cells) => {
-    rows++;
+    if (rows++ === 0) firstLine = cells;
     dates.add(dayPart(cellOf(sheet, cells, "date")));
     const written = (["amount", "debit", "credit", "balance"] as const).map((it) =>
       splitAmount(cellOf(sheet, cells, it)),
@@ -76,6 +80,8 @@ export function survey(sheet: Sheet): Survey {
     return [{ at, isClear: isFull && (wordy || ins > 0) }];
   });
   return {
+    account: cellOf(sheet, firstLine, "account"),
+    currency: cellOf(sheet, firstLine, "currency"),
     dateOrder: orderOf(dates),
     decimalMark: marks.size === 1 ? [...marks][0] : undefined,
     debitsAreNegative: debitSigns < 0,
