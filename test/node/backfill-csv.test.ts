@@ -73,23 +73,20 @@ test.each(["2027-02-30", "2029", "soon", "12"])("%s is not taken for a date", (t
 });
 
 test("each bad row is named by the number that a spreadsheet shows", () => {
-  const rows = [
-    "o1,A,gold,trial",
-    "",
-    "o2,Sample, Ltd,standard,trial",
-    ",A,standard,trial",
-    "o3,A,old,trial",
-    "o4,A,standard,",
-  ];
+  const rows = ["o1,A,gold,trial", "", "o2,Sample, Ltd,standard,trial", ",A,standard,trial", "o4,A,standard,"];
   expect(check(HEADER + rows.join("\n")).map(({ row, error }) => `${row} ${error}`)).toEqual(
-    [
-      '2 There is no plan "gold"',
-      "4 It has more cells",
-      "5 It has no owner_id",
-      "6 The plan",
-      "7 It has no paid_through",
-    ].map((start) => expect.stringContaining(start)),
+    ['2 There is no plan "gold"', "4 It has more cells", "5 It has no owner_id", "6 It has no paid_through"].map(
+      (start) => expect.stringContaining(start),
+    ),
   );
+});
+
+test("Doorbell's own export changes details, and never brings today's balance as an opening one", () => {
+  const file =
+    "name,status,balance,credit,mrr,external_ref,customer_id,app_id\n'=A,active,220.00,0.00,200.00,'00123,cus_1,app_1";
+  expect(() => check(file, { correct: true })).toThrow("--ignore balance --ignore credit --ignore status");
+  const options = { correct: true, ignore: ["balance", "credit", "status"], lacks: ["plan", "paid_through"] };
+  expect(check(file, options).map(outcome)).toEqual([{ external_ref: "00123", name: "=A" }]);
 });
 
 test("a repeated row counts once, and rows that disagree both fail", () => {

@@ -303,6 +303,37 @@ test("--correct needs only the id, and a part of a file or of its columns takes 
   });
 });
 
+test("an archived plan keeps its customers and takes no more, and a trial or a day that is not given is named", async () => {
+  const { app, admin, doorbell } = await observingPair();
+  const backfill = backfiller(doorbell);
+  const said = (remarks) => remarks.map(({ external_ref, message }) => `${external_ref}: ${message}`);
+  await admin.plans.create({
+    code: "legacy",
+    name: "Legacy",
+    amount: 100,
+    currency: "MVR",
+    interval: "month",
+    trial_days: 0,
+  });
+  const file = (days, ...more) => ["owner_id,name,plan,paid_through", `old,Old,legacy,${dateIn(days)}`, ...more];
+  expect(said((await backfill(file(30, "untried,U,legacy,trial"))).warnings)).toEqual([
+    expect.stringMatching(/^untried: Its plan has no trial/),
+  ]);
+  await admin.plans.update("legacy", { archived: true });
+  await app.customers.setClock("old", { now: inDays(10) });
+
+  const mended = await backfill(file(2, `tardy,T,legacy,${dateIn(2)}`), "--correct");
+  expect(said([...mended.warnings, ...mended.errors])).toEqual([
+    expect.stringMatching(/^old: It was corrected.*No day before .* is billed/),
+    expect.stringMatching(/^tardy: .*archived/),
+  ]);
+  const again = await backfill(file(2), "--correct");
+  expect([again.totals.existing, said(again.warnings)]).toEqual([
+    1,
+    [expect.stringContaining("no earlier day is billed")],
+  ]);
+});
+
 test("time that has passed, on any clock, is no difference to correct, and nor is a name that the file lacks", async () => {
   const { app, doorbell } = await observingPair();
   const backfill = backfiller(doorbell);

@@ -176,3 +176,14 @@ test("a page keeps a range that cannot be meant in its fields, and says what is 
   expect(html).toContain('name="from" value="2027-02-01"');
   expect((await tab.open("/console/reports/cash?from=2020-01-01&interval=day")).text).toContain("By: Gives more than");
 });
+
+test("a customer who is brought over with a coupon is worth that much less from the start", async () => {
+  const app = await openShop();
+  await ok(admin.post("/v1/coupons", { code: "HALF", percent_off: 50 }));
+  const customer = await enrol(app, { paid_through: "2027-01-31", coupon: "HALF" });
+  await customer.clock("2027-02-02");
+  expect(pluck((await report("mrr?from=2027-01-01")).data, ...MOVEMENTS)).toEqual([
+    [0, 25_000, 0, 0, 0, 0, 25_000, 1],
+    [25_000, 0, 0, 0, 0, 0, 25_000, 1],
+  ]);
+});

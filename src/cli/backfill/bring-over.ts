@@ -13,12 +13,26 @@ export interface Result {
   message?: string;
 }
 
-function remarksOnNew({ today }: Run, { customer: { paid_through }, status, balance, repriced, endsLater }: Newcomer) {
+const planOf = ({ plans }: Run, { customer }: Newcomer) => plans.find(({ code }) => code === customer.plan);
+
+/** Whoever is on an archived plan stays there, so only a row that would subscribe someone fails. */
+function refuseArchived(run: Run, newcomer: Newcomer) {
+  const plan = planOf(run, newcomer);
+  if (plan?.archived) refuse(`The plan "${plan.code}" is archived, and takes no new subscribers.`);
+}
+
+function remarksOnNew(run: Run, newcomer: Newcomer) {
+  const { customer, status, isTrial, trial_end, balance, repriced, endsLater } = newcomer;
+  const { paid_through } = customer;
   return [
     repriced,
+    isTrial &&
+      !trial_end &&
+      planOf(run, newcomer)?.trial_days === 0 &&
+      "Its plan has no trial, so its first invoice is issued now. For a trial, give it a trial_end.",
     endsLater && `It is to end on ${endsLater}, which is after it renews. Cancel it here in its last period.`,
     paid_through &&
-      paid_through < today &&
+      paid_through < run.today &&
       `It is paid only through ${paid_through}, so its first invoice is issued now. No past day is billed.`,
     status === "owing" &&
       !balance &&
@@ -56,6 +70,7 @@ async function align(run: Run, found: Customer & { created: boolean }, newcomer:
     const message = `It is in ${newcomer.currency}, and pays in ${found.currency} here, which cannot change. It was left as it is.`;
     return { outcome: isNew || run.correct ? "failed" : "existing", message };
   }
+  if (isNew) refuseArchived(run, newcomer);
   const details = found.created ? undefined : await fillIn(run, found, newcomer);
   if (isNew && !dryRun) await subscribe(app, newcomer, found.subscription);
   if (isNew && dryRun) run.countCoupon(coupon);
@@ -87,12 +102,13 @@ async function align(run: Run, found: Customer & { created: boolean }, newcomer:
 export async function bringOver(run: Run, newcomer: Newcomer): Promise<Result> {
   const { app, dryRun, lacks } = run;
   const { customer } = newcomer;
-  const onlyLooks = dryRun || lacks.length > 0;
+  const onlyLooks = dryRun || lacks.length > 0 || planOf(run, newcomer)?.archived;
   const found = await (onlyLooks
     ? findCustomer(app, customer.external_ref)
     : app.customers.create(customer, retrying()));
   if (found) return align(run, found, newcomer);
   if (lacks.length > 0) refuse(`It is not in billing, and cannot be created. ${noColumnFor(lacks)}`);
+  refuseArchived(run, newcomer);
   run.countCoupon(customer.coupon);
   return { outcome: "created", message: remarksOnNew(run, newcomer).filter(Boolean).join(" ") || undefined };
 }

@@ -124,7 +124,6 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
     const codes = plans.map(({ code }) => code).join(", ");
     const plan =
       planOf(text) ?? refuse(`There is no plan "${text}". Pass --map-plan "${text}=<code>". The plans are: ${codes}.`);
-    if (plan.archived) refuse(`The plan "${plan.code}" is archived, and takes no new subscribers.`);
     if (currency && currency.toUpperCase() !== plan.currency) {
       refuse(`It is in ${currency}, and the plan "${plan.code}" in ${plan.currency}.`);
     }

@@ -3,10 +3,14 @@ import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import type { ImportCorrection } from "../../sdk/contract/accounts/imports.ts";
 import type { Effect } from "../../sdk/contract/books/ledger.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
+import { shiftDate } from "./cells.ts";
 import { type Difference, type Run, retrying } from "./run.ts";
 
 /** What a correction does beyond the row's own words: to documents, money and access. */
-function describe({ currency, changed, issued, next_invoice, before, after }: Effect, correction: ImportCorrection) {
+function describe(effect: Effect, correction: ImportCorrection) {
+  const { currency, changed, issued, subscription, next_invoice, before, after } = effect;
+  const paidThrough = correction.subscription?.paid_through;
+  const start = issued.some(({ kind }) => kind === "subscription") && subscription?.period_start;
   const money = (amount: number) => formatMoney(amount, currency ?? "");
   const isInTerms = correction.subscription || correction.cancel_at_period_end !== undefined;
   return [
@@ -17,6 +21,7 @@ function describe({ currency, changed, issued, next_invoice, before, after }: Ef
       const what = kind === "opening" ? "An opening debt" : kind === "fine" ? "A fine" : "An invoice";
       return `${what} of ${money(total)} is issued, due on ${due_on}.`;
     }),
+    start && paidThrough && start > shiftDate(paidThrough, 1) && `No day before ${start} is billed.`,
     before.status !== "canceled" && after.status === "canceled" && "Its subscription ends now.",
     before.allowed !== after.allowed && (after.allowed ? "It is no longer blocked." : "Enforcement then blocks it."),
     isInTerms && next_invoice && `Its next invoice is ${money(next_invoice.total)}, on ${next_invoice.issued_on}.`,

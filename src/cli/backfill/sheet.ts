@@ -145,6 +145,20 @@ function refuseUnread(table: Table, columns: Columns, options: Options) {
   if (doubts.length > 0) throw misuse(doubts.join("\n"));
 }
 
+const isOwnExport = ({ headings }: Table) => ["mrr", "customer_id", "app_id"].every((it) => headings.includes(it));
+
+/** Read as what a customer came with, today's balance would be owed twice. */
+function refuseStanding(table: Table, columns: Columns, choices: Choices) {
+  const fields = (["balance", "credit", "status"] as const).filter(
+    (field) => columns.has(field) && !chosenHeadings(choices).has(field),
+  );
+  if (!isOwnExport(table) || fields.length === 0) return;
+  throw misuse(
+    `This is Doorbell's own export, which has how customers stand today, and not what they came with. ` +
+      `To change their details with it, pass ${fields.map((field) => `--ignore ${field}`).join(" ")}.`,
+  );
+}
+
 /** A country alone is no address, and "State" is a part of one only beside a city. */
 function settleAddress(table: Table, columns: Columns, choices: Choices) {
   if (!columns.has("address")) for (const part of ADDRESS_PARTS) columns.delete(part);
@@ -166,14 +180,16 @@ function findMissing(columns: Sheet["columns"], headings: string[], options: Opt
   throw misuse(`${noColumnFor(fatal)} ${mend}`);
 }
 
-function rowsOf({ headings, rows }: Table, columns: Columns, isStripe: boolean): Row[] {
+function rowsOf(table: Table, columns: Columns, isStripe: boolean): Row[] {
+  const { headings, rows } = table;
+  const guard = isOwnExport(table) ? /^'/ : "";
   const at = (heading: string) => placeOf(headings, heading);
   const forNameless = isStripe ? [at("Customer Description"), at("Description")] : [];
   const id = isStripe ? at("id") : -1;
   return rows.map(({ row, cells, fault }) => {
     const fields = Object.fromEntries(
       [...columns]
-        .map(([field, place]) => [field, cells[place]] as const)
+        .map(([field, place]) => [field, cells[place]?.replace(guard, "")] as const)
         .filter(([field, cell]) => cell && !(DETAILS.includes(field) && NO_VALUE.test(cell))),
     );
     const alias = forNameless.map((place) => cells[place]).find(Boolean);
@@ -232,6 +248,7 @@ export function toSheet(table: Table, options: Options, customers?: Table): Shee
   const [own = new Map(), theirs] = found;
   for (const field of OF_SUBSCRIPTIONS) theirs?.delete(field);
   settleId(tables, found, options);
+  refuseStanding(table, own, options);
   refuseLookalikes(table.headings, own, options);
   refuseUnread(table, own, options);
   for (const [i, each] of tables.entries()) settleAddress(each, found[i] ?? own, options);

@@ -47,6 +47,18 @@ function compareDays({ from, trial_end }: Held, days?: ImportedTerms) {
   return days && `it is ${spellDays(here)}, and by its row ${spellDays(days)}`;
 }
 
+/** One that was invoiced as it came over, give or take a time zone, was never taken to be paid for a day. */
+function daysNotBilled(
+  { first, from, created_at }: Held,
+  { customer: { paid_through } }: Newcomer,
+): Difference | undefined {
+  const wasPrepaid = first && from > shiftDate(created_at.slice(0, 10), 1);
+  if (!wasPrepaid || !paid_through || from <= shiftDate(paid_through, 1)) return undefined;
+  return {
+    says: `its billing began on ${from}, and no earlier day is billed, though its row is paid only through ${paid_through}`,
+  };
+}
+
 function compareAnchor({ columns }: Run, held: Held, { customer: { anchor_day } }: Newcomer) {
   const isOther = anchor_day
     ? anchor_day !== held.anchor_day
@@ -118,7 +130,10 @@ export function compareSubscription(run: Run, found: Customer, newcomer: Newcome
     redeems: (otherCoupon && coupon) || undefined,
   });
   const ends = isToEnd(newcomer, days ? undefined : held.period_end);
-  if (!canceled_at) return [faults.length > 0 && restated(faults), ...compareRenewal(run, held, newcomer, ends)];
+  if (!canceled_at) {
+    const inTerms = faults.length > 0 ? restated(faults) : daysNotBilled(held, newcomer);
+    return [inTerms, ...compareRenewal(run, held, newcomer, ends)];
+  }
 
   if (!(columns.status ?? columns.active ?? columns.canceled)) {
     const says = "its subscription has ended, and the file has no column for its status";
