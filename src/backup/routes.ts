@@ -30,7 +30,12 @@ async function survey(stores: Stores): Promise<Survey> {
     identity: await stores.identity(),
   };
   for (const [name, sql] of stores.databases) {
-    answer.databases.push({ name, migrations: await appliedMigrations(sql), last_restore: await readLastRestore(sql) });
+    answer.databases.push({
+      name,
+      migrations: await appliedMigrations(sql),
+      is_unfinished: await isRestoring(sql),
+      last_restore: await readLastRestore(sql),
+    });
   }
   for (const [name, { read }] of stores.inboxes ?? [])
     answer.inboxes.push({ name, tables: (await describe(read)).tables });

@@ -166,6 +166,15 @@ test("running Workers are backed up and restored through their addresses, and fr
   });
   await addCustomer("after the copy");
   expect((await succeeds(deployed("backup", nightly, "--nightly", id, "--json"))).json()).toMatchObject({ files: 1 });
+  const broken = join(folder, "broken-webhooks.backup");
+  const lines = String(gunzipSync(readFileSync(live)));
+  writeFileSync(broken, gzipSync(lines.replace("CREATE TABLE `endpoints`", "CREATE `endpoints`")));
+  expect(await deployed("restore", broken, "--replace")).toMatchObject({ status: 1 });
+  expect(await deployed("restore", nightly, "--replace")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("an earlier restore of WEBHOOK_DB has not finished"),
+  });
+  await succeeds(deployed("restore", live, "--replace"));
   await succeeds(deployed("restore", nightly, "--replace"));
   expect(await refs()).toEqual([made.ownerId, "in the copy"]);
   await succeeds(deployed("doctor"));

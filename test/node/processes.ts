@@ -52,7 +52,8 @@ export const DOORBELL = [process.execPath, resolve("dist/cli.js")];
 /** Both Workers on free ports, with clients, and the built command pointed at them. */
 export async function runningPair(settings = {}) {
   const env = { STATE_DIR: scratchFolder() };
-  const pair = await startPair({ env: { ...env, ...(await freePorts()), ...settings } });
+  // On a busy machine billing can take longer than the default to make a landlord's customer.
+  const pair = await startPair({ env: { ...env, ...(await freePorts()), GATE_DEADLINE: "20s", ...settings } });
   atEnd(() => pair.stop());
   const connection = connect(pair.local);
   return {

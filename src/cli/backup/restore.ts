@@ -218,7 +218,7 @@ function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
   return [
     ...(held
       ? [
-          "No saved card is charged and no email is sent until you have recorded the payments made since, and run doorbell resume.",
+          "No saved card is charged and no email is sent until you have recorded the payments and changes made since, and run doorbell resume.",
         ]
       : []),
     ...(lacksKey
@@ -237,6 +237,10 @@ async function examine(options: RestoreOptions, contents: Contents) {
   }
   const sites = contents.workers.map((worker) => runningSite(worker, connection));
   const surveys = await checkSites(sites, contents, true);
+  const isInBackup = (name: string) => contents.databases.some(({ database }) => database.name === name);
+  const unfinished = surveys
+    .flatMap(({ databases }) => databases)
+    .filter((it) => it.is_unfinished && !isInBackup(it.name));
   const { standing, only } = contents.origin.against(surveys);
   const url = connection.need(`${contents.workers[0] ?? "billing"}_url`);
   const isStranger = standing === "stranger";
@@ -245,7 +249,7 @@ async function examine(options: RestoreOptions, contents: Contents) {
     ...(only && !options.exact ? [`That holds for ${only.join(" and ")} only. Elsewhere all is kept.`] : []),
     ...(isStranger && !options.exact ? ["If it is the right file, pass --exact."] : []),
   ].join(" ");
-  return { sites, surveys, standing, url, kept };
+  return { sites, surveys, standing, url, kept, unfinished: unfinished.map(({ name }) => name) };
 }
 
 export async function restore(path: string, options: RestoreOptions) {
@@ -277,6 +281,11 @@ export async function restore(path: string, options: RestoreOptions) {
   });
   const billing = live?.sites.find(({ worker }) => worker === "billing");
   const erased = billing ? await eraseAgain(billing, contents) : [];
+  if (live?.unfinished.length) {
+    throw new Failure(
+      `What ${path} holds is restored, but an earlier restore of ${live.unfinished.join(" and ")} has not finished. Restore a backup that holds it.`,
+    );
+  }
   if (!live) rmSync(join(stateDir, UNFINISHED_RESTORE));
   show(
     options,

@@ -54,7 +54,7 @@ export function keptThrough({ at, unseen }: LastRestore, backup: { taken_at: num
 
 /** A Worker's stores as they stand. One that was never migrated has no `last_restore` or `identity`. */
 export interface Survey {
-  databases: { name: string; migrations: string[]; last_restore?: LastRestore }[];
+  databases: { name: string; migrations: string[]; is_unfinished: boolean; last_restore?: LastRestore }[];
   /** The books' apps, or the estate's first users. A backup that has none of them is another deployment's. */
   identity?: { ids: string[]; is_used: boolean };
   inboxes: { name: string; tables: Table[] }[];
