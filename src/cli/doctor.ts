@@ -103,6 +103,16 @@ async function sendTestEvent(app: Client, endpoint: Endpoint, waitMs: number, cu
   throw new CheckFailure(`${endpoint.url} did not accept the test event: ${answer}`, cure(attempt, id));
 }
 
+/** What blocks a customer. A test event goes to an endpoint whatever it takes, so it proves nothing of these. */
+const BLOCKING_TYPES = ["subscription.suspended", "subscription.canceled"];
+
+async function remarkOnTypes(app: Client, endpoints: Endpoint[]) {
+  const taken = endpoints.flatMap(({ event_types }) => event_types ?? "*");
+  const missed = BLOCKING_TYPES.filter((type) => !taken.some((it) => [type, "subscription.*", "*"].includes(it)));
+  if (missed.length === 0 || !(await app.app()).billing) return "";
+  return `. But no endpoint takes ${missed.join(" or ")}, so a block waits for the gate's cache to expire`;
+}
+
 /** Of several endpoints, some may be other people's, so none gets an event unless it is named. */
 async function checkEndpoints(connection: Connection, waitMs: number, named?: string) {
   const app = connection.app();
@@ -117,11 +127,12 @@ async function checkEndpoints(connection: Connection, waitMs: number, named?: st
   }
   if (endpoints.length > 1) {
     const troubled = endpoints.filter(({ status, failing_since }) => status === "disabled" || failing_since).length;
-    return `none was sent: ${endpoints.length} endpoints, ${troubled} failing or disabled. Choose one with --endpoint`;
+    return `none was sent: ${endpoints.length} endpoints, ${troubled} failing or disabled. Choose one with --endpoint${await remarkOnTypes(app, endpoints)}`;
   }
   const started = Date.now();
   await sendTestEvent(app, only, waitMs, cureOf);
-  return `${only.url} accepted a signed event in ${Date.now() - started} ms`;
+  const accepted = `${only.url} accepted a signed event in ${Date.now() - started} ms`;
+  return named ? accepted : accepted + (await remarkOnTypes(app, endpoints));
 }
 
 async function checkEstateLoop(connection: Connection, app: Client, waitMs: number) {
@@ -133,7 +144,7 @@ async function checkEstateLoop(connection: Connection, app: Client, waitMs: numb
   const event_id = await sendTestEvent(app, endpoint, waitMs, estateCureOf);
   const stored = () => connection.ops().get<InboxEvent>(`/ops/inbox/billing/${event_id}`);
   if (await poll(async () => ["done", "ignored"].includes((await stored()).status), waitMs)) {
-    return `a signed event reached the estate's inbox in ${Date.now() - started} ms`;
+    return `a signed event reached the estate's inbox in ${Date.now() - started} ms${await remarkOnTypes(app, [endpoint])}`;
   }
   throw new CheckFailure(
     "The estate stored the test event, but did not process it.",

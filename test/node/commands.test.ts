@@ -114,10 +114,27 @@ test("another app, with no estate, is explained, reported, switched and examined
   expect((await asShop("replay", "--since", inDays(-1))).stderr).toContain("no endpoint of its own");
 
   let status = 401;
-  await shop.endpoints.create({ url: (await sink(async () => ({ status, body: "" }))).url });
+  const own = await shop.endpoints.create({ url: (await sink(async () => ({ status, body: "" }))).url });
   expect(await asShop("doctor")).toMatchObject({ status: 1, stdout: expect.stringContaining("has the wrong secret") });
   status = 200;
-  expect(await asShop("doctor")).toMatchObject({ status: 0, stdout: expect.not.stringContaining("estate") });
+  expect(await asShop("doctor")).toMatchObject({
+    status: 0,
+    stdout: expect.not.stringMatching(/estate|no endpoint takes/),
+  });
+  await shop.endpoints.update(own.id, { event_types: ["subscription.suspend", "subscription.canceled"] });
+  expect((await asShop("doctor")).stdout).toContain("no endpoint takes subscription.suspended, so");
+
+  const leaving = {
+    name: "Leaving",
+    plan: "standard",
+    paid_through: inDays(40).slice(0, 10),
+    cancel_at_period_end: true,
+  };
+  await shop.customers.create({ external_ref: " leaving ", ...leaving });
+  expect((await asShop("explain", " leaving ")).stdout).toContain(
+    `will not renew, so writes stop on ${inDays(41).slice(0, 10)}`,
+  );
+  expect(() => createClient({ url: pair.local.billing_url, key: undefined })).toThrow("The key is missing");
 });
 
 test("with the estate down, billing alone explains its app's customers", async () => {

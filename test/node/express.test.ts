@@ -86,7 +86,7 @@ test("a customer may be a number or be looked up, and a misspelt mode is refused
     expect((await send("POST", "/notes")).status).toBe(402);
   }
   await options.gate.ring(42);
-  expect((await options.gate.inspect("42")).entry.entitlement.external_ref).toBe("42");
+  expect((await options.gate.inspect("42 ")).entry.entitlement.external_ref).toBe("42");
   expect((await options.gate.check(7)).allowed).toBe(false);
   expect(() => paywall({ ...options, mode: "Enforce" })).toThrow('not "Enforce"');
 });

@@ -91,7 +91,10 @@ async function readInput(incoming: Incoming) {
   // A filter left empty, as in `?status=`, is no filter.
   const given = spec.query && Object.entries(c.req.query()).filter(([, value]) => value !== "");
   const query = spec.query && validate(spec.query, Object.fromEntries(given ?? []));
-  const input = { params: c.req.param(), query, body: undefined as unknown, text: "", incoming };
+  const params = c.req.param();
+  // A customer is stored under a reference that was trimmed.
+  if (params.external_ref) params.external_ref = params.external_ref.trim();
+  const input = { params, query, body: undefined as unknown, text: "", incoming };
   if (spec.body && spec.accepts === "form") {
     input.body = validate(spec.body, await incoming.form());
   } else if (spec.body) {

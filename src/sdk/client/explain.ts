@@ -5,8 +5,13 @@ import type { Client, RequestOptions } from "./index.ts";
 
 // Why a customer is or is not blocked, as far as billing knows. The command and the estate both build on it.
 
-type Evidence = Pick<Explanation, "unpaid_invoices" | "pending_slips" | "failed_deliveries">;
-export const NO_EVIDENCE: Evidence = { unpaid_invoices: [], pending_slips: [], failed_deliveries: [] };
+type Evidence = Pick<Explanation, "unpaid_invoices" | "pending_slips" | "failed_deliveries" | "canceled_from">;
+export const NO_EVIDENCE: Evidence = {
+  unpaid_invoices: [],
+  pending_slips: [],
+  failed_deliveries: [],
+  canceled_from: null,
+};
 
 export async function gatherEvidence(
   { customers, deliveries }: Client,
@@ -14,13 +19,15 @@ export async function gatherEvidence(
   options?: RequestOptions,
 ): Promise<Evidence> {
   const recent = { limit: 100, order: "newest" } as const;
-  const [invoices, slips, exhausted, pending] = await Promise.all([
+  const [{ pause }, invoices, slips, exhausted, pending] = await Promise.all([
+    customers.position(external_ref, options),
     customers.invoices(external_ref, { status: "open", limit: 100 }, options),
     customers.slips(external_ref, { status: "pending", limit: 100 }, options),
     deliveries.list({ external_ref, status: "exhausted", ...recent }, options),
     deliveries.list({ external_ref, status: "pending", ...recent }, options),
   ]);
   return {
+    canceled_from: pause?.cause === "no_subscription" ? pause.on : null,
     unpaid_invoices: invoices.data.map(({ id, number, printed_number, kind, balance, currency, due_on }) => {
       return { id, number, printed_number, kind, balance, currency, due_on };
     }),
@@ -43,13 +50,14 @@ export function describeAccess({ status, allowed, suspends_at }: Entitlement): s
     : subscription;
 }
 
-function describeEvidence({ unpaid_invoices, pending_slips, failed_deliveries }: Evidence): string[] {
+function describeEvidence({ unpaid_invoices, pending_slips, failed_deliveries, canceled_from }: Evidence): string[] {
   const debts = unpaid_invoices.map(({ printed_number, balance, currency, due_on }) => {
     return `invoice ${printed_number} is unpaid (${formatMoney(balance, currency)}, due ${due_on})`;
   });
   const counted = ({ length }: unknown[], one: string, many: string) =>
     length === 0 ? [] : [length === 1 ? one : `${length} ${many}`];
   return [
+    ...(canceled_from ? [`it will not renew, so writes stop on ${canceled_from}`] : []),
     ...debts,
     ...counted(pending_slips, "a slip is waiting for review", "slips are waiting for review"),
     ...counted(failed_deliveries, "a webhook delivery has failed", "webhook deliveries have failed"),

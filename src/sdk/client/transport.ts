@@ -128,8 +128,8 @@ export function createTransport({ url, key, fetch: send = (to, init) => fetch(to
   const { origin, pathname } = new URL(url);
   const base = origin + pathname.replace(/\/+$/, "");
   // The runtime's own complaint about a bad header would quote the key.
-  if (!/^[\x21-\x7e]+$/.test(key.trim()))
-    throw new TypeError("The key is empty, or holds a character that no key has.");
+  if (!/^[\x21-\x7e]+$/.test(key?.trim() ?? ""))
+    throw new TypeError("The key is missing or empty, or holds a character that no key has.");
 
   async function attempt<Result>(path: string, init: RequestInit, read: Reader<Result>) {
     let answer: RawResponse;

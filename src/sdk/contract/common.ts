@@ -25,7 +25,7 @@ export const Email = z
 
 export const ExternalRef = Text(128)
   .refine((ref) => ref !== "." && ref !== "..", "Must be usable as a segment of a URL path")
-  .meta({ description: "Your own id for the customer." });
+  .meta({ description: "Your own id for the customer. Spaces around it do not count." });
 
 export const PageQuery = z.object({
   limit: z.coerce.number().int().min(1).max(MAX_PAGE_SIZE).default(50),

@@ -65,6 +65,7 @@ export const Explanation = z
     billing: Entitlement.nullable().meta({ description: "Billing's answer just now." }),
     billing_error: z.string().nullable().meta({ description: "What billing could not tell, and why." }),
     cached: z.object({ entitlement: Entitlement, fetched_at: Timestamp, fresh: z.boolean() }).nullable(),
+    canceled_from: z.string().nullable().meta({ description: "The day when a cancellation will stop their writes." }),
     unpaid_invoices: z.array(
       z.object({
         id: z.string(),

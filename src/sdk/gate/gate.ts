@@ -15,7 +15,8 @@ export type Tier = "memo" | "cache" | "live" | "stale" | "open";
 /** A customer's `external_ref`. A number, as many apps' user ids are, stands for its digits. */
 export type Ref = string | number;
 
-const textOf = (ref: Ref) => (typeof ref === "number" ? String(ref) : ref);
+/** Billing drops the spaces around a reference, and rings by what is left. */
+const textOf = (ref: Ref) => (typeof ref === "number" ? String(ref) : ref?.trim());
 
 export interface Decision {
   /** Whether to let the write pass. Always true while the app's `enforcement` is `observe`. */
