@@ -4,8 +4,9 @@ import { paging, toPage } from "../platform/db/paging.ts";
 import { found } from "../platform/http/problem.ts";
 import { timestamp } from "../platform/time.ts";
 import type { AdminFilters } from "../sdk/contract/books/invoices.ts";
-import type { NewRefund, Refund } from "../sdk/contract/books/payments.ts";
+import type { NewRefund, Refund, RefundReversal } from "../sdk/contract/books/payments.ts";
 import type { PageQuery } from "../sdk/contract/common.ts";
+import { refuseRepeatedRefund, refuseRepeatedReturn } from "./bank/typed.ts";
 import { refuseIfByCard } from "./cards/rows.ts";
 import * as commands from "./core/money/refunds.ts";
 import type { BooksReader } from "./deps.ts";
@@ -20,16 +21,15 @@ export const presentRefund = ({ seq: _seq, reference_key: _key, ...row }: Refund
   created_at: timestamp(row.created_at),
 });
 
-export const recordRefund = (call: BillingCall, { customer_id, ...details }: z.output<typeof NewRefund>) =>
-  execute(
-    call,
-    { ...customerSubject(call, { id: customer_id }), since: "ever" },
-    commands.refund(details),
-    presentRefund,
-  );
+export async function recordRefund(call: BillingCall, { customer_id, ...details }: z.output<typeof NewRefund>) {
+  if (!details.separate) await refuseRepeatedRefund(call, customer_id, details);
+  const subject = { ...customerSubject(call, { id: customer_id }), since: "ever" };
+  return execute(call, subject, commands.refund(details), presentRefund);
+}
 
-export async function reverseRefund(call: BillingCall, id: string, reason: string) {
+export async function reverseRefund(call: BillingCall, id: string, { reason, separate }: RefundReversal) {
   await refuseIfByCard(call, "refund", id);
+  if (!separate) await refuseRepeatedReturn(call, await getRefund(call, id));
   const subject = { thing: "refund", customers: ownerOf(call, refunds, id), since: "ever" };
   return execute(call, subject, commands.reverseRefund(id, reason), presentRefund);
 }

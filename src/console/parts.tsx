@@ -38,6 +38,8 @@ export const StatusBadge = ({ status, allowed, stale }: Pick<Customer, "status" 
   </>
 );
 
+export const separate = checkbox("It is other money", false, "Only where a statement has the same amount already.");
+
 export const reason: Field = { label: "Reason", hint: "The audit trail keeps it." };
 
 /** The currency of a form's amounts. A customer who has none yet gets a field to choose it in. */
@@ -62,7 +64,7 @@ export const transferFields = (currency: string, amount: number, blankDay = "tod
     amount: moneyField("Amount received", currency, amount),
     reference: { label: "Bank reference", hint: "From the statement. Each can be used once." },
     received_on: { label: "Received on", type: "date", optional: true, hint: `Leave it blank for ${blankDay}.` },
-    separate: checkbox("It is other money", false, "Only where a statement has credited the same amount already."),
+    separate,
   }) satisfies Fields;
 
 export const invoiceIssued = (invoice: Invoice): Outcome => ({

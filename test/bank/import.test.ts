@@ -96,6 +96,26 @@ test("a file that is cut short in its last amount is not credited again when it 
   expect(await amina.owes()).toBe(-40);
 });
 
+test.for([5, 6])("lines whose ids a spreadsheet has changed are not credited again (last day: %i)", async (last) => {
+  const line = (day, id, amount) => ({ day: `2027-01-0${day}`, id, amount, text: amina.reference });
+  for (const zeros of ["00", ""])
+    await bank.import(csv(line(5, `${zeros}12345678`, "500.00"), line(last, `${zeros}12345679`, "40.00")));
+  expect([await amina.owes(), pluck(await bank.transfers("unmatched"), "reason")]).toEqual([
+    0,
+    ["maybe_recorded", "maybe_recorded"],
+  ]);
+});
+
+test("what a file with no ids was cut short in waits, and is not credited beside the whole line", async () => {
+  const byAmount = `Date,Description,Amount\n2027-01-02,Other,1.00\n2027-01-03,${amina.reference},270.00`;
+  const byText = `Date,Amount,Description\n2027-01-07,1.00,Other\n2027-01-08,270.00,${amina.reference}`;
+  for (const file of [byAmount, byText]) for (const text of [file.slice(0, -4), file]) await bank.import(text);
+  const stubs = (await bank.transfers("unmatched")).filter(({ text }) => text !== "Other");
+  expect(pluck(stubs, "reason")).toEqual(["cut_short", "unknown_payer"]);
+  expect(await refusal(act(stubs[1], "match", { customer_id: amina.id }))).toBe("409 maybe_recorded");
+  expect(await amina.owes()).toBe(0);
+});
+
 test("a file that is read again in another way credits nothing twice", async () => {
   await advanceTo(instant("2027-02-03"));
   const file = csv({ day: "01/02/2027", text: amina.reference });

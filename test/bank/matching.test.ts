@@ -279,3 +279,55 @@ test("a refund's own line is no reversal, whether it is recorded before the impo
   await ok(act(line, "match", { customer_id: bakr.id, separate: true }));
   expect(await bakr.owes()).toBe(54_000);
 });
+
+const refundTo = (customer, fields) =>
+  admin.post("/v1/refunds", {
+    customer_id: customer.id,
+    amount: 54_000,
+    reference: "Sent back",
+    reason: "Twice",
+    ...fields,
+  });
+const lineOf = ({ reference }, day, amount = "540.00") => ({ day: `2027-01-0${day}`, text: reference, amount });
+
+test("the bounce of money that is not in the books takes no earlier payment in its place", async () => {
+  await bank.import(csv(lineOf(amina, 1), lineOf(bakr, 1), lineOf(bakr, 5)));
+  await ok(admin.post(`/v1/payments/${(await bakr.payments())[1].id}/reverse`, { reason: "Bounced" }));
+  await bank.import(csv(lineOf(amina, 6), lineOf(amina, 7, "-540.00"), lineOf(bakr, 7, "-540.00")));
+  const bounces = (await bank.transfers()).filter(({ amount }) => amount < 0);
+  for (const [i, { id: customer_id }] of [amina, bakr].entries())
+    expect(await refusal(act(bounces[i], "match", { customer_id }))).toBe("409 nothing_to_reverse");
+  expect([await amina.owes(), await bakr.owes()]).toEqual([0, 0]);
+  await ok(act(bounces[0], "match", { customer_id: amina.id, separate: true }));
+  expect(await amina.owes()).toBe(54_000);
+});
+
+test("a refund that comes back counts once, whether it is reversed before the import or after", async () => {
+  await bank.import(csv(...[amina, amina, bakr, bakr].map((customer) => lineOf(customer, 1))));
+  const [hers, his] = await Promise.all(
+    [amina, bakr].map((it) => ok(refundTo(it, { reference: it.id, sent_on: "2027-01-04" }))),
+  );
+  const reverse = ({ id }, separate) => admin.post(`/v1/refunds/${id}/reverse`, { reason: "Came back", separate });
+  await ok(reverse(hers));
+  expect((await bank.import(csv(lineOf(amina, 6), lineOf(bakr, 6)))).matched).toBe(1);
+  const [waiting] = await bank.transfers("unmatched");
+  expect(await refusal(act(waiting, "match", { customer_id: amina.id }))).toBe("409 maybe_recorded");
+  expect(await refusal(reverse(his))).toBe("409 maybe_recorded");
+  expect([await amina.owes(), await bakr.owes()]).toEqual([-54_000, -54_000]);
+  await ok(reverse(his, true));
+});
+
+test("a refund whose line was matched as a reversal is not recorded again", async () => {
+  await bank.import(csv(...[1, 2, 3].map((day) => lineOf(amina, day))));
+  await bank.import(csv(lineOf(amina, 6, "-540.00")));
+  await ok(act((await bank.transfers("unmatched"))[0], "match", { customer_id: amina.id }));
+  expect(await refusal(refundTo(amina))).toBe("409 maybe_recorded");
+  await ok(refundTo(amina, { separate: true }));
+});
+
+test("a refund's line under another reference does not make a new payment look bounced", async () => {
+  await bank.import(csv(lineOf(amina, 1), lineOf(amina, 2)));
+  await ok(refundTo(amina));
+  expect((await bank.import(csv(lineOf(amina, 6), lineOf(amina, 7, "-540.00")))).matched).toBe(1);
+  expect([await reasons(), await amina.owes()]).toEqual([["reversal"], -54_000]);
+});

@@ -1,26 +1,25 @@
-import { and, between, desc, eq, inArray, isNull, lte, sql } from "drizzle-orm";
+import { eq, inArray, sql } from "drizzle-orm";
 import { commit } from "../../identity/commit.ts";
 import { listOf } from "../../platform/db/d1.ts";
 import { found, invalidField, Problem } from "../../platform/http/problem.ts";
 import type { BankTransfer, TransferMatch } from "../../sdk/contract/books/statements.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
-import { isByTransfer } from "../cards/schema.ts";
 import { run } from "../core/advance.ts";
 import type { Command } from "../core/books.ts";
-import { addDays } from "../core/calendar.ts";
 import { redate, reverse } from "../core/money/payments.ts";
 import { execute, untilUncontested } from "../store/execute.ts";
-import { payments, refunds } from "../store/ledger-schema.ts";
 import { type BillingCall, loadAccounts } from "../store/load.ts";
 import { save } from "../store/save.ts";
 import { customers } from "../store/schema.ts";
 import { lookalikes, recordedUnder, referenceFor, slipFor } from "./matching/claims.ts";
 import type { Settlement } from "./matching/decide.ts";
-import { DAYS_TO_TELL, gatherEvidence, NEAR_DAYS } from "./matching/evidence.ts";
+import { gatherEvidence } from "./matching/evidence.ts";
 import { enter, hasLineChanged, sinceOf, writeLines } from "./matching/record.ts";
 import { settleDue, settleNow } from "./matching/settle.ts";
 import { presentTransfer, readTransfer, waitingThrough } from "./queue.ts";
 import { type PartRow, parts, type TransferRow, transfers } from "./schema.ts";
+import { takeBack } from "./take-back.ts";
+import { mayBeRecorded } from "./typed.ts";
 
 // What a person decides about a line.
 
@@ -40,9 +39,6 @@ const onLine = (call: BillingCall, id: string, decide: Decide) =>
 const already = ({ status }: TransferRow) =>
   new Problem(409, `transfer_${status}`, `This transfer is ${status} already. Unmatch it first.`);
 
-const mayBeRecorded = (record: { payment_id: string } | { refund_id: string }, detail: string) =>
-  new Problem(409, "maybe_recorded", `${detail} If this is other money, say that it is \`separate\`.`, record);
-
 async function settlementOf(
   call: BillingCall,
   line: TransferRow,
@@ -54,7 +50,7 @@ async function settlementOf(
   const customer = found(evidence.customers.get(match.customer_id), "customer");
   const slip = slipFor(line, customer.id, amount, evidence, TIME_ZONE);
   if (!match.separate) {
-    const { typed, repeated } = lookalikes(line, customer.id, amount, evidence, TIME_ZONE);
+    const { typed, repeated, returned } = lookalikes(line, customer.id, amount, evidence, TIME_ZONE);
     const recorded = recordedUnder(line, evidence);
     // A payment in another currency is this money, converted by whoever typed it.
     const same = recorded.find(
@@ -74,76 +70,12 @@ async function settlementOf(
       const detail = `Another file seems to have given this line, as ${sum}. Ignore a repeat, or unmatch that one if it is wrong.`;
       throw mayBeRecorded({ payment_id: repeated.id }, detail);
     }
+    if (returned) {
+      const detail = `Their refund of ${returned.sent_on} has this amount, and was reversed. If this is it coming back, ignore it.`;
+      throw mayBeRecorded({ refund_id: returned.id }, detail);
+    }
   }
   return { kind: "pay", customer, basis: "person", slip, reference: referenceFor(line, evidence, slip?.reference) };
-}
-
-/** A refund that we sent looks like a reversal, and taking it for one would take the money out of the books twice. */
-async function refuseRefund({ db }: BillingCall, line: TransferRow, customer_id: string) {
-  const [sent] = await db
-    .select()
-    .from(refunds)
-    .where(
-      and(
-        eq(refunds.customer_id, customer_id),
-        eq(refunds.amount, -line.amount),
-        eq(refunds.currency, line.currency),
-        isNull(refunds.reversed_at),
-        between(refunds.sent_on, addDays(line.received_on, -NEAR_DAYS), addDays(line.received_on, DAYS_TO_TELL)),
-      ),
-    )
-    .limit(1);
-  if (!sent) return;
-  const detail = `This customer's refund of ${sent.sent_on} has this amount. If this line is that refund, ignore it.`;
-  throw mayBeRecorded({ refund_id: sent.id }, detail);
-}
-
-/** Matching money that the bank took back reverses the payment. The line that it undoes is then ignored. */
-async function takeBack(call: BillingCall, line: TransferRow, { customer_id, separate }: TransferMatch) {
-  found((await gatherEvidence(call, line.scope, [line], [customer_id])).customers.get(customer_id), "customer");
-  if (!separate) await refuseRefund(call, line, customer_id);
-  const isAlike = and(eq(payments.amount, -line.remaining), eq(payments.currency, line.currency));
-  const [payment] = await call.db
-    .select({ id: payments.id, transfer_id: parts.transfer_id })
-    .from(payments)
-    .leftJoin(parts, eq(parts.payment_id, payments.id))
-    .where(
-      and(
-        eq(payments.customer_id, customer_id),
-        isAlike,
-        isByTransfer,
-        isNull(payments.reversed_at),
-        lte(payments.received_on, line.received_on),
-      ),
-    )
-    .orderBy(sql`${parts.transfer_id} is ${line.undoes ?? ""} desc`, desc(payments.received_on))
-    .limit(1);
-  if (!payment) {
-    const detail = "This customer has no payment of that amount to reverse. Correct their books, and ignore this line.";
-    throw new Problem(409, "nothing_to_reverse", detail);
-  }
-  const matched: TransferRow = { ...line, status: "matched", remaining: 0 };
-  const { id: transfer_id, scope, amount } = line;
-  const part: PartRow = {
-    payment_id: payment.id,
-    transfer_id,
-    scope,
-    customer_id,
-    payer_account: null,
-    amount,
-    basis: "person",
-    linked: false,
-    typed_on: null,
-  };
-  const also = () => [
-    sql`update ${transfers} set status = 'ignored', remaining = remaining - ${amount}, doubt = 'reversed', version = version + 1
-      where id = ${payment.transfer_id}`,
-    call.db.delete(parts).where(eq(parts.payment_id, payment.id)),
-    ...writeLines([matched], [part]),
-  ];
-  const subject = { thing: "customer", customers: eq(customers.id, customer_id), since: "ever", also };
-  const command = reverse(payment.id, `The bank took it back on ${line.received_on}.`, { evenIfRefunded: true });
-  return execute(call, subject, command, () => presentTransfer(matched, [part]));
 }
 
 /** Gives a line, or a part of it, to a customer. Where they have this money on record already, it is only linked. */

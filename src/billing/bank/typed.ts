@@ -1,19 +1,20 @@
 import { type SQL, sql } from "drizzle-orm";
 import { batchByName, type Statement } from "../../platform/db/d1.ts";
 import { Problem } from "../../platform/http/problem.ts";
-import type { Transfer } from "../../sdk/contract/books/payments.ts";
+import type { Refund, RefundDetails, Transfer } from "../../sdk/contract/books/payments.ts";
 import { type Books, scopeOf } from "../core/books.ts";
 import { dateAt } from "../core/calendar.ts";
 import { foldReference } from "../core/money/references.ts";
 import { payments } from "../store/ledger-schema.ts";
 import type { BillingCall } from "../store/load.ts";
 import { customers } from "../store/schema.ts";
+import { mayBeRefund, mayBeReturn } from "./matching/claims.ts";
 import { DAYS_TO_BOOK, DAYS_TO_TELL, NEAR_DAYS } from "./matching/evidence.ts";
 import { bankKeysOf, daysFrom } from "./matching/keys.ts";
 import { parts, transfers } from "./schema.ts";
 import { scopeOfApp } from "./scope.ts";
 
-// A payment that is typed, or a slip, may come after its line was imported. It must not be credited again.
+// A payment or a refund that is typed, or a slip, may come after its line was imported. It must not count again.
 
 /** Enough for any real reference. A word that more lines hold is no bank's. */
 const MAX_LINES = 20;
@@ -81,11 +82,40 @@ export type OnStatements = Awaited<ReturnType<typeof findOnStatements>>;
 export const paymentProved = ({ same, customerId }: OnStatements) =>
   same && same.customer_id === customerId && same.slip_id === null ? same : undefined;
 
+export const mayBeRecorded = (record: { payment_id: string } | { refund_id: string }, detail: string) =>
+  new Problem(409, "maybe_recorded", `${detail} If this is other money, say that it is \`separate\`.`, record);
+
 export function refuseRepeat({ same, alike }: OnStatements, { separate }: Transfer) {
   const payment = same ?? alike;
   if (!payment || separate) return;
   const detail = `A statement has credited this amount already, on ${payment.received_on} under the reference ${payment.reference}. If this is other money, say that it is \`separate\`.`;
   throw new Problem(409, same ? "reference_exists" : "maybe_recorded", detail, { payment_id: payment.payment_id });
+}
+
+/** A customer's latest lines of one amount, which is below 0 for those that reversed a payment. */
+const matchedLines = ({ db }: BillingCall, customer_id: string, amount: number) =>
+  db.all<{ payment_id: string; day: string; clock: number | null }>(
+    sql`select payment_id, line.received_on as day, (select clock from ${customers} where id = ${customer_id}) as clock
+      from ${payments} paid cross join ${parts} part on payment_id = paid.id cross join ${transfers} line on line.id = transfer_id
+      where paid.customer_id = ${customer_id} and part.amount = ${amount} order by +line.received_on desc limit ${MAX_LINES}`,
+  );
+
+export async function refuseRepeatedRefund(call: BillingCall, customer_id: string, { amount, sent_on }: RefundDetails) {
+  const line = (await matchedLines(call, customer_id, -amount)).find(({ day, clock }) =>
+    mayBeRefund(sent_on ?? dateAt(clock ?? call.now(), call.settings.TIME_ZONE), day),
+  );
+  if (!line) return;
+  const detail = `A statement has taken this amount out already, on ${line.day}, as the reversal of a payment.`;
+  throw mayBeRecorded({ payment_id: line.payment_id }, detail);
+}
+
+export async function refuseRepeatedReturn(call: BillingCall, { customer_id, amount, sent_on }: Refund) {
+  const line = (await matchedLines(call, customer_id, amount)).find(
+    ({ day }) => day > sent_on && mayBeReturn(sent_on, day),
+  );
+  if (!line) return;
+  const detail = `A statement has credited this amount since, on ${line.day}. If that was the refund coming back, the books are right.`;
+  throw mayBeRecorded({ payment_id: line.payment_id }, detail);
 }
 
 /** For the commit of a payment or a slip: the lines that wait with its reference are to be looked at again. */

@@ -1,8 +1,7 @@
 import { adminKey, anyKey } from "../../identity/guards.ts";
 import { routesBehind } from "../../platform/http/route.ts";
-import { WithReason } from "../../sdk/contract/accounts/customers.ts";
 import { AdminFilters } from "../../sdk/contract/books/invoices.ts";
-import { NewRefund, Refund } from "../../sdk/contract/books/payments.ts";
+import { NewRefund, Refund, RefundReversal } from "../../sdk/contract/books/payments.ts";
 import { ModePage, PageQuery } from "../../sdk/contract/common.ts";
 import type { BillingDeps } from "../deps.ts";
 import { getRefund, listRefunds, recordRefund, reverseRefund } from "../refunds.ts";
@@ -21,7 +20,7 @@ export const refundRoutes = [
       body: NewRefund,
       status: 201,
       response: Refund,
-      refusals: { 404: "`customer_not_found`", 409: "`insufficient_credit`, `reference_exists`" },
+      refusals: { 404: "`customer_not_found`", 409: "`insufficient_credit`, `reference_exists`, `maybe_recorded`" },
     },
     (call, { body }) => recordRefund(call, body),
   ),
@@ -44,10 +43,10 @@ export const refundRoutes = [
       path: "/v1/refunds/{id}/reverse",
       summary: "Reverse a refund that was mistaken, or came back",
       description: "It is credit again, and its reference can be used again.",
-      body: WithReason,
+      body: RefundReversal,
       response: Refund,
-      refusals: { 409: "`refund_reversed`" },
+      refusals: { 409: "`refund_reversed`, `maybe_recorded`" },
     },
-    (call, { params, body }) => reverseRefund(call, params.id, body.reason),
+    (call, { params, body }) => reverseRefund(call, params.id, body),
   ),
 ];

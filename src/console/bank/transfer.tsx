@@ -142,12 +142,16 @@ export const transferPages = [
       }),
       separate: checkbox("It is other money", false, "Credit it even if a payment on record looks the same."),
     };
-    const notRefund = checkbox("It is not our refund", false, "Reverse it even if a refund on record looks the same.");
+    const anyway = checkbox(
+      "It is other money",
+      false,
+      "Even if it looks like a refund, or undoes a line that was not credited.",
+    );
     return {
       title: isReversal ? `Reverse the payment of ${name}` : `Match to ${name}`,
       back: backTo(transfer),
       form: accountAction(call, {
-        fields: isReversal ? { separate: notRefund } : fields,
+        fields: isReversal ? { separate: anyway } : fields,
         schema: TransferMatch.omit({ customer_id: true }),
         submit: isReversal ? "Reverse the payment" : "Match",
         danger: isReversal,

@@ -4,7 +4,7 @@ import { getPayment, keepPayment, listPayments, reversePayment } from "../../bil
 import { getRefund, listRefunds, reverseRefund } from "../../billing/refunds.ts";
 import { pdfResponse } from "../../platform/http/pdf.ts";
 import { WithReason } from "../../sdk/contract/accounts/customers.ts";
-import { PaymentQuery } from "../../sdk/contract/books/payments.ts";
+import { PaymentQuery, RefundReversal } from "../../sdk/contract/books/payments.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { Badge, Button, Card, Empty, Money, Named, Search } from "../../ui/components.tsx";
 import { formatDate } from "../../ui/format.ts";
@@ -12,7 +12,7 @@ import { action, parsePlainly } from "../../ui/forms/form.tsx";
 import { pageOf, Table } from "../../ui/table.tsx";
 import { adminPage, at } from "../auth.ts";
 import { accountAction } from "../effect.tsx";
-import { NARROWING, narrowing, reason } from "../parts.tsx";
+import { NARROWING, narrowing, reason, separate } from "../parts.tsx";
 import { ExportButton } from "../reports/parts.tsx";
 
 export const paymentPages = [
@@ -168,11 +168,11 @@ export const paymentPages = [
       lead: "It is the customer's credit again.",
       back: { href: at("customers", customer_id), label: "Customer" },
       form: accountAction(call, {
-        fields: { reason },
-        schema: WithReason,
+        fields: { reason, separate },
+        schema: RefundReversal,
         submit: "Reverse refund",
         danger: true,
-        run: (call, { reason }) => reverseRefund(call, id, reason),
+        run: (call, input) => reverseRefund(call, id, input),
         done: "The refund is reversed.",
       }),
     };

@@ -36,7 +36,7 @@ import { action, parsePlainly } from "../../ui/forms/form.tsx";
 import type { View } from "../../ui/site/site.tsx";
 import { adminPage, at } from "../auth.ts";
 import { accountAction } from "../effect.tsx";
-import { appChoices, CHOICES, currencyFor, reason, toCustomer, transferFields } from "../parts.tsx";
+import { appChoices, CHOICES, currencyFor, reason, separate, toCustomer, transferFields } from "../parts.tsx";
 
 type Load = (call: BillingCall, customer: Customer, visit: { c: Context; typed?: Typed }) => View | Promise<View>;
 
@@ -130,6 +130,7 @@ export const customerForms = [
         reference: { label: "Bank reference", hint: "Of your transfer. Each can be used once." },
         sent_on: { label: "Sent on", type: "date", optional: true, hint: "Leave it blank for today." },
         reason,
+        separate,
       },
       schema: RefundDetails,
       submit: "Record refund",

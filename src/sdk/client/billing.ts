@@ -142,7 +142,7 @@ export function billingMethods(makers: MethodMakers) {
       create: send<In<typeof api.NewRefund>>()("/v1/refunds", api.Refund),
       list: query<AdminQuery<api.PageQuery>>()("/v1/refunds", api.ModePage(api.Refund)),
       get: getOf("/v1/refunds/{}", api.Refund),
-      reverse: sendOf<WithReason>()("/v1/refunds/{}/reverse", api.Refund),
+      reverse: sendOf<api.RefundReversal>()("/v1/refunds/{}/reverse", api.Refund),
     },
     statements: {
       /** A large file takes longer than the default `timeoutMs`. Each line counts once, so it can be sent again. */

@@ -121,7 +121,7 @@ test.each([
   ],
 ])("of unsigned OFX lines %j, these may be money out: %j", (types, doubts) => {
   const lines = linesOf(ofx(...types.map((type) => `<TRNTYPE>${type}<TRNAMT>5`)));
-  expect(lines.map(({ unsigned }) => Boolean(unsigned))).toEqual(doubts);
+  expect(lines.map(({ doubt }) => doubt === "unsigned")).toEqual(doubts);
 });
 
 test.each([

@@ -29,7 +29,7 @@ function signByType(lines: Unsigned[]) {
   if (!leavesSignsOff && !lines.some(({ type }) => SELDOM_IN.test(type))) return;
   for (const { line, type } of lines) {
     if (leavesSignsOff && (MONEY_OUT.test(type) || USUALLY_OUT.test(type))) line.amount *= -1;
-    else if (!MONEY_IN.test(type)) line.unsigned = true;
+    else if (!MONEY_IN.test(type)) line.doubt = "unsigned";
   }
 }
 

@@ -82,8 +82,8 @@ export interface StatementLine {
   reversal: boolean;
   /** It is the sum of several transfers that the file does not tell apart. */
   batch: boolean;
-  /** It is given as money in, but the file does not show that it is. */
-  unsigned?: true;
+  /** The file does not show that it is money in, or may end before its amount does. */
+  doubt?: "unsigned" | "cut_short";
 }
 
 export interface Statement {

@@ -66,7 +66,7 @@ function rowsOf({ scope, file, hash }: Upload, statement_id: string, source: str
         folded: foldReference([...references, text].join("|")),
         maybe_repeat: false,
         undoes: null,
-        doubt: reversal ? "reversal" : batch ? "batch" : line.unsigned ? "unsigned" : null,
+        doubt: reversal ? "reversal" : batch ? "batch" : (line.doubt ?? null),
         status: "unmatched",
         remaining: amount,
         reason: null,

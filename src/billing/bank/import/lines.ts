@@ -68,9 +68,13 @@ async function storeGroups(deps: BillingDeps, groups: TransferRow[][], storing: 
   const updates: Statement[] = [];
   const paired = groups.map((lines) => {
     const stored = known.get(groupOf(lines[0] as TransferRow)) ?? [];
-    return { lines, stored, ...pair(lines, stored) };
+    const texts = new Set(stored.map(({ text }) => text));
+    return { lines, stored, echoes: lines.filter(({ text }) => texts.has(text)), ...pair(lines, stored) };
   });
-  const overlaps = storing.hasWholeDays || paired.some(({ twins }) => twins.size > 0);
+  const overlaps =
+    storing.hasWholeDays ||
+    paired.some(({ twins }) => twins.size > 0) ||
+    paired.flatMap(({ echoes }) => echoes).length > 1;
   for (const { lines, stored, twins, left } of paired) {
     for (const [line, twin] of twins) updates.push(...lookAgain(deps, line, twin));
     for (const [i, line] of lines.filter((line) => !twins.has(line)).entries()) {

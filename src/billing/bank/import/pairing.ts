@@ -89,12 +89,12 @@ export function pair(lines: TransferRow[], stored: TransferRow[]) {
 }
 
 /**
- * Whether a stored line that the file lacks could be this one in other words. One source does not give a line two ids,
- * and its files hold one line twice only where they overlap.
+ * Whether a stored line that the file lacks could be this one in other words, or under an id that a spreadsheet or a
+ * new export has changed. One source's files hold a line twice only where they overlap.
  */
 export function couldRepeat(line: TransferRow, left: TransferRow[], overlaps: boolean): boolean {
   const could = (stored: TransferRow) =>
     inOneAccount(line, stored) &&
-    (line.source !== stored.source || ((overlaps || stored.text === ERASED) && !bothHaveIds(line, stored)));
+    (overlaps || line.source !== stored.source || (stored.text === ERASED && !bothHaveIds(line, stored)));
   return left.some(could);
 }

@@ -4,7 +4,8 @@ import { addDays } from "../../core/calendar.ts";
 import { foldReference } from "../../core/money/references.ts";
 import type { BillingDeps } from "../../deps.ts";
 import { refunds } from "../../store/ledger-schema.ts";
-import { namesOneLine } from "../matching/claims.ts";
+import { customers } from "../../store/schema.ts";
+import { mayBeRefund, namesOneLine } from "../matching/claims.ts";
 import { bankKeysOf } from "../matching/keys.ts";
 import { quotedIn } from "../reference.ts";
 import { type TransferRow, transfers } from "../schema.ts";
@@ -26,30 +27,34 @@ function marksOf(line: TransferRow): string[] {
     .map((mark) => `${Math.abs(amount)} ${currency} ${mark}`);
 }
 
-/** A refund that is recorded under a debit's reference mirrors a credit too, but is in the books already. */
-async function withoutRefunds({ db }: BillingDeps, scope: string, debits: TransferRow[], amounts: Set<number>) {
-  const recorded = await db
-    .select({ key: refunds.reference_key, amount: refunds.amount, currency: refunds.currency })
+/** The refunds that stand, of these amounts, each with the `seq` that its customer's payment reference holds. */
+const readRefunds = ({ db }: BillingDeps, scope: string, amounts: Set<number>) =>
+  db
+    .select({ key: refunds.reference_key, amount: refunds.amount, sent_on: refunds.sent_on, seq: customers.seq })
     .from(refunds)
+    .innerJoin(customers, eq(customers.id, refunds.customer_id))
     .where(
       and(between(refunds.reference_key, `${scope} `, `${scope}!`), inArray(refunds.amount, listOf([...amounts]))),
     );
-  const unseen = new Set(recorded.map(({ key, amount, currency }) => `${key} ${-amount} ${currency}`));
+type Refunds = Awaited<ReturnType<typeof readRefunds>>;
+
+/** A refund that is recorded under a debit's reference mirrors a credit too, but is in the books already. */
+function withoutRefunds(debits: TransferRow[], recorded: Refunds) {
+  const unseen = new Set(recorded.map(({ key, amount }) => `${key} ${-amount}`));
   const isRefund = (debit: TransferRow) =>
     debit.doubt !== "reversal" &&
-    bankKeysOf(debit).some(
-      (key) => namesOneLine(debit, key) && unseen.delete(`${scope} ${key} ${debit.amount} ${debit.currency}`),
-    );
+    bankKeysOf(debit).some((key) => namesOneLine(debit, key) && unseen.delete(`${debit.scope} ${key} ${debit.amount}`));
   return debits.filter((debit) => unseen.size === 0 || !isRefund(debit));
 }
 
 /**
  * The debits that a person must see: those that the bank calls reversals, those that quote a customer's reference, and
- * those that mirror a credit. Each gets its `undoes` where a credit fits.
+ * those that mirror a credit. Each gets its `undoes` where a credit fits, and no refund does.
  */
 export async function findReversals(deps: BillingDeps, scope: string, all: TransferRow[], fresh: TransferRow[]) {
   const amounts = new Set(all.map(({ amount }) => -amount));
-  const debits = all.length > 0 ? await withoutRefunds(deps, scope, all, amounts) : [];
+  const recorded = all.length > 0 ? await readRefunds(deps, scope, amounts) : [];
+  const debits = withoutRefunds(all, recorded);
   const [first, last] = [0, -1].map((at) => [...new Set(debits.map(({ received_on }) => received_on))].sort().at(at));
   if (!first || !last) return [];
   const stored = await deps.db
@@ -68,15 +73,25 @@ export async function findReversals(deps: BillingDeps, scope: string, all: Trans
   for (const credit of [...fresh.filter(({ amount }) => amounts.has(amount)).reverse(), ...stored]) {
     for (const mark of marksOf(credit)) if (!byMark.get(mark)?.push(credit)) byMark.set(mark, [credit]);
   }
-  const undone = new Set<string>();
+  const refundsOf = Map.groupBy(recorded, ({ seq, amount }) => `${seq} ${-amount}`);
+  const isLikeRefund = (debit: TransferRow, credit: TransferRow) =>
+    debit.doubt !== "reversal" &&
+    quotedIn(credit.folded).some((seq) =>
+      refundsOf.get(`${seq} ${debit.amount}`)?.some(({ sent_on }) => mayBeRefund(sent_on, debit.received_on)),
+    );
+  const [undone, mirroring] = [new Set<string>(), new Set<TransferRow>()];
   for (const debit of byMark.size > 0 ? debits : []) {
     const fits = ({ id, received_on }: TransferRow) => received_on <= debit.received_on && !undone.has(id);
-    const credits = marksOf(debit).map((mark) => byMark.get(mark)?.find(fits));
-    debit.undoes = credits.find(Boolean)?.id ?? null;
-    if (debit.undoes) undone.add(debit.undoes);
+    const credit = marksOf(debit)
+      .map((mark) => byMark.get(mark)?.find(fits))
+      .find(Boolean);
+    if (credit) mirroring.add(debit);
+    if (!credit || isLikeRefund(debit, credit)) continue;
+    debit.undoes = credit.id;
+    undone.add(credit.id);
   }
   return debits
-    .filter(({ doubt, undoes, folded }) => doubt === "reversal" || undoes || quotedIn(folded).length > 0)
+    .filter((debit) => debit.doubt === "reversal" || mirroring.has(debit) || quotedIn(debit.folded).length > 0)
     .map((debit): TransferRow => ({ ...debit, doubt: "reversal", reason: "reversal", due_at: null }));
 }
 

@@ -17,6 +17,13 @@ import { daysFrom, isCommonplace } from "./keys.ts";
 /** A payment typed this long after its line may still have been given the day of typing. */
 const DAYS_TO_TYPE = 31;
 
+/** Whether money that came in on a day may be a refund coming back. */
+export const mayBeReturn = (sent_on: string, day: string) => sent_on <= day && daysFrom(sent_on, day) <= NEAR_DAYS;
+
+/** Whether money that went out on a day may be a refund, whose own day may be that of its typing. */
+export const mayBeRefund = (sent_on: string, day: string) =>
+  daysFrom(sent_on, day) <= NEAR_DAYS && daysFrom(day, sent_on) <= DAYS_TO_TELL;
+
 const keysOf = (line: TransferRow, { keys }: Evidence) => keys.get(line.id) ?? [];
 const isFree = (payment: KnownPayment, { taken }: Evidence) => payment.transfer_id === null && !taken.has(payment.id);
 export const isBankId = ({ bank_id }: TransferRow, key: string) => bank_id !== null && foldReference(bank_id) === key;
@@ -46,7 +53,7 @@ export const recordedUnder = (line: TransferRow, evidence: Evidence) =>
 
 /**
  * A customer's payments that may be this money under another reference: `typed` by a person, or made of another line
- * that this one may have `repeated`.
+ * that this one may have `repeated`. It may also be a refund that has `returned`, and was reversed for that.
  */
 export function lookalikes(
   line: TransferRow,
@@ -62,7 +69,7 @@ export function lookalikes(
     slip_id !== null || received_on === dateAt(created_at, timeZone);
   const isWithin = (payment: KnownPayment, days: number) => later(payment) >= -DAYS_TO_BOOK && later(payment) <= days;
   function mayRepeat(payment: KnownPayment) {
-    if (later(payment) === 0) return line.maybe_repeat;
+    if (later(payment) === 0) return line.maybe_repeat || payment.maybe_repeat;
     if (isBankId(line, payment.key)) return isWithin(payment, NEAR_DAYS);
     return payment.source !== line.source && isWithin(payment, DAYS_TO_BOOK);
   }
@@ -73,7 +80,12 @@ export function lookalikes(
   // A file that is cut short in an amount gives the right id with the wrong sum.
   const underItsId = evidence.paymentsByKey.get(foldReference(line.bank_id ?? ""));
   const misread = underItsId?.customer_id === customerId && later(underItsId) === 0 ? [underItsId] : [];
-  return { typed, repeated: [...alike.filter(mayRepeat), ...misread].find(isOfAnotherLine) };
+  const refunds = evidence.reversedRefundsOf.get(`${customerId} ${amount}`);
+  return {
+    typed,
+    repeated: [...alike.filter(mayRepeat), ...misread].find(isOfAnotherLine),
+    returned: refunds?.find(({ sent_on }) => mayBeReturn(sent_on, line.received_on)),
+  };
 }
 
 /** The customer's slip for this money, which would otherwise be approved as more money. */

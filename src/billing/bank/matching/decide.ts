@@ -71,8 +71,8 @@ function decideOne(line: TransferRow, evidence: Evidence, { now, timeZone }: Mom
   // What an account paid before its customer was entered is usually in their `paid_through`.
   const daysEarly = daysFrom(line.received_on, dateAt(customer.created_at, timeZone));
   if (daysEarly > (basis === "account" ? 0 : MAX_DAYS_BEFORE_CUSTOMER)) return wait("before_customer");
-  const { typed, repeated } = lookalikes(line, customer.id, line.amount, evidence, timeZone);
-  if (typed || repeated) return wait("maybe_recorded");
+  const { typed, repeated, returned } = lookalikes(line, customer.id, line.amount, evidence, timeZone);
+  if (typed || repeated || returned) return wait("maybe_recorded");
   const slip = slipFor(line, customer.id, line.amount, evidence, timeZone);
   return { kind: "pay", customer, basis, slip, reference: referenceFor(line, evidence, slip?.reference) };
 }

@@ -3,7 +3,7 @@ import { batchByName, listOf } from "../../../platform/db/d1.ts";
 import { isByTransfer } from "../../cards/schema.ts";
 import { addDays } from "../../core/calendar.ts";
 import type { BillingDeps } from "../../deps.ts";
-import { type PaymentRow, payments } from "../../store/ledger-schema.ts";
+import { type PaymentRow, payments, type RefundRow, refunds } from "../../store/ledger-schema.ts";
 import { type CustomerRow, customers, type SlipRow, slips } from "../../store/schema.ts";
 import { quotedIn } from "../reference.ts";
 import { parts, type TransferRow, transfers } from "../schema.ts";
@@ -21,7 +21,8 @@ export type Claimant = Pick<CustomerRow, "id" | "currency" | "clock" | "created_
 export type KnownPayment = Pick<
   PaymentRow,
   "id" | "customer_id" | "amount" | "currency" | "received_on" | "slip_id" | "created_at"
-> & { key: string; transfer_id: string | null; source: string | null };
+> & { key: string; transfer_id: string | null; source: string | null; maybe_repeat: number | null };
+type ReversedRefund = Pick<RefundRow, "id" | "customer_id" | "amount" | "sent_on">;
 export type WaitingSlip = Pick<SlipRow, "id" | "customer_id" | "amount" | "currency" | "reference" | "created_at"> & {
   key: string | null;
 };
@@ -64,16 +65,21 @@ export async function gatherEvidence({ db }: BillingDeps, scope: string, lines: 
   ]);
   const days = lines.map(({ received_on }) => received_on).sort();
   const key = sql`substr(reference_key, ${scope.length + 2}) as key`;
-  const known = await batchByName<{ claimants: Claimant; payments: KnownPayment; slips: WaitingSlip }>(db, {
+  const known = await batchByName<{
+    claimants: Claimant;
+    payments: KnownPayment;
+    slips: WaitingSlip;
+    refunds: ReversedRefund;
+  }>(db, {
     claimants: [
       sql`select seq, id, currency, clock, created_at, version from ${customers}
         where id in ${ids} and ${scopeOfApp(customers.app_id)} = ${scope}`,
     ],
     payments: [
-      sql`select id, customer_id, amount, currency, received_on, slip_id, created_at, ${key},
-          (select transfer_id from ${parts} where payment_id = ${payments.id}) as transfer_id,
-          (select source from ${parts} cross join ${transfers} line on line.id = transfer_id where payment_id = ${payments.id}) as source
-        from ${payments} where reversed_at is null and ${isByTransfer} and id in (
+      sql`select payments.id, payments.customer_id, payments.amount, payments.currency, payments.received_on,
+          slip_id, created_at, ${key}, transfer_id, source, maybe_repeat
+        from ${payments} left join ${parts} on payment_id = payments.id left join ${transfers} line on line.id = transfer_id
+        where reversed_at is null and ${isByTransfer} and payments.id in (
           select value from json_each(${JSON.stringify(found.owners.map(({ id }) => id))})
           union all select id from ${payments} where customer_id in ${ids}
             and received_on between ${addDays(days[0] ?? "", -NEAR_DAYS)} and ${addDays(days.at(-1) ?? "", DAYS_TO_TELL)})`,
@@ -81,6 +87,9 @@ export async function gatherEvidence({ db }: BillingDeps, scope: string, lines: 
     slips: [
       sql`select id, customer_id, amount, currency, reference, created_at, ${key} from ${slips}
         where customer_id in ${ids} and +status = 'pending' order by +seq`,
+    ],
+    refunds: [
+      sql`select id, customer_id, amount, sent_on from ${refunds} where customer_id in ${ids} and reversed_at is not null`,
     ],
   });
   return {
@@ -92,6 +101,7 @@ export async function gatherEvidence({ db }: BillingDeps, scope: string, lines: 
     paymentsOf: Map.groupBy(known.payments, ({ customer_id, amount }) => `${customer_id} ${amount}`),
     slipsByKey: Map.groupBy(known.slips, ({ key }) => key),
     slipsOf: Map.groupBy(known.slips, ({ customer_id }) => customer_id),
+    reversedRefundsOf: Map.groupBy(known.refunds, ({ customer_id, amount }) => `${customer_id} ${amount}`),
     /** The payments, slips and references that earlier lines have been given. */
     taken: new Set<string>(),
   };

@@ -58,6 +58,11 @@ export const PaymentQuery = PageQuery.extend(AdminFilters.shape).extend({
 });
 export type PaymentQuery = z.infer<typeof PaymentQuery>;
 
+const separate = z
+  .boolean()
+  .optional()
+  .meta({ description: "Acts even though a statement has what looks like this money." });
+
 export const RefundDetails = z.strictObject({
   amount: Amount,
   reference: BankReference,
@@ -65,10 +70,14 @@ export const RefundDetails = z.strictObject({
   sent_on: CalendarDate.optional().meta({
     description: "The day that it left the bank. By default, the customer's today.",
   }),
+  separate,
 });
 export type RefundDetails = z.infer<typeof RefundDetails>;
 
 export const NewRefund = RefundDetails.extend({ customer_id: z.string().max(100) });
+
+export const RefundReversal = z.strictObject({ reason: Reason, separate });
+export type RefundReversal = z.infer<typeof RefundReversal>;
 
 export const Refund = Payment.omit({
   kind: true,

@@ -80,7 +80,9 @@ function readRuns(sheet: Sheet, seen: Survey, found: Collector): Run[] {
         ...sheet.shape.builtIn?.details(cells),
       },
     );
-    if (amount !== 0) run.balances.push(read.balance(cells, currency, row));
+    if (amount === 0) return;
+    run.balances.push(read.balance(cells, currency, row));
+    if (row === seen.cutRow) (run.lines.at(-1) as StatementLine).doubt = "cut_short";
   }
   eachTransfer(sheet, addRow, (row, reason) => found.skip(row, reason));
   return [...runs.values()];

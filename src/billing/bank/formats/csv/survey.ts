@@ -13,6 +13,8 @@ export interface Survey {
   currency: string;
   dateOrder?: DateOrder;
   decimalMark?: DecimalMark;
+  /** The row in whose amount the file ends, where that has fewer decimals than any other. */
+  cutRow?: number;
   /** The sign that the debit column usually has. */
   debitsAreNegative: boolean;
   /** Whether the amount column has a minus anywhere. */
@@ -41,9 +43,16 @@ export function survey(sheet: Sheet): Survey {
   const contradicted = new Set<number>();
   let [rows, signed, debitSigns] = [0, false, 0];
   let firstLine: string[] = [];
+  let [fewestDecimals, cutRow]: [number?, number?] = [];
 
-  eachTransfer(sheet, (cells) => {
+  eachTransfer(sheet, (cells, row) => {
     if (rows++ === 0) firstLine = cells;
+    const last = places[sole ?? "credit"]?.[0] === cells.length - 1 && cells.at(-1);
+    if (last) {
+      const decimals = /(?<=[.,])\d*$/.exec(last)?.[0].length ?? 0;
+      cutRow = decimals < (fewestDecimals ?? 0) && sheet.text.endsWith(last) ? row : undefined;
+      fewestDecimals = Math.min(decimals, fewestDecimals ?? decimals);
+    }
     dates.add(dayPart(cellOf(sheet, cells, "date")));
     const written = (["amount", "debit", "credit", "balance"] as const).map((it) =>
       splitAmount(cellOf(sheet, cells, it)),
@@ -84,6 +93,7 @@ export function survey(sheet: Sheet): Survey {
     currency: cellOf(sheet, firstLine, "currency"),
     dateOrder: orderOf(dates),
     decimalMark: marks.size === 1 ? [...marks][0] : undefined,
+    cutRow,
     debitsAreNegative: debitSigns < 0,
     signed,
     directions,
