@@ -52,7 +52,8 @@ function startOn(plan: Plan, live?: Subscription, own?: Plan): Items {
   if (!live) return { plan: plan.code, quantity: 1, add_ons: [] };
   const next = renewsWith(live);
   const held = [next, live].find((items) => items.plan === plan.code);
-  return held ?? { plan: plan.code, quantity: own?.unit === plan.unit ? live.quantity : 1, add_ons: next.add_ons };
+  const { quantity } = next.plan === live.plan ? next : live;
+  return held ?? { plan: plan.code, quantity: own?.unit === plan.unit ? quantity : 1, add_ons: next.add_ons };
 }
 
 function titleFor({ code, name }: Plan, live?: Subscription) {

@@ -284,3 +284,19 @@ test("a coupon cannot be created expired", async () => {
   const coupon = { code: "LATE", percent_off: 10, expires_at: instant("2026-12-31") };
   expect(await refusal(admin.post("/v1/coupons", coupon))).toBe("422 invalid_request");
 });
+
+test("a number of seats leaves a waiting plan that counts no seats alone", async () => {
+  const { change } = await team({ quantity: 5 });
+  await createPlan({ code: "solo", amount: 4000, tax_percent: 0 });
+  await change({ plan: "solo" });
+  expect(await change({ quantity: 6 })).toMatchObject({ quantity: 6, next: { plan: "solo", quantity: 1 } });
+  expect(await change({ plan: "solo", quantity: 2 })).toMatchObject({ quantity: 6, next: { quantity: 2 } });
+});
+
+test("a change to a year bills no seats that were to go at the end of the month", async () => {
+  const { owner, change } = await team({ quantity: 5 });
+  await createPlan({ code: "yearly", amount: 30_000, tax_percent: 0, unit: "seats", interval: "year" });
+  await change({ quantity: 3 });
+  expect(await change({ plan: "yearly" })).toMatchObject({ plan: "yearly", quantity: 3, next: null });
+  expect(await totals(owner)).toEqual([15_000, 90_000 - 15_000]);
+});

@@ -95,6 +95,15 @@ export class Meters {
     return lines;
   }
 
+  /** What an earlier stretch had used counts in the running one, and is paid for. */
+  carry(counted) {
+    const { running } = this;
+    for (const meter of Object.keys(running?.terms ?? {})) {
+      this.records.push({ meter, quantity: counted[meter] ?? 0, stretch: running });
+      running.billed[meter] = this.used(running, meter, ({ stretch }) => stretch === running);
+    }
+  }
+
   used(stretch, meter, isCounted) {
     const quantities = this.records
       .filter((record) => record.meter === meter && isCounted(record))

@@ -276,7 +276,10 @@ export class Model {
     } else {
       this.billArrears();
       this.openPeriod(plan, this.today);
+      const { running } = this.meters;
       this.meters.start(this.today, false, plan.plan);
+      if (subscription.undo)
+        subscription.undo.counted = running?.until === this.today ? { ...running.billed } : undefined;
       this.followPlan();
     }
     if (!plan || (isSamePeriod && cost === 0)) return;
@@ -345,7 +348,10 @@ export class Model {
       return this.changePlan(change);
     }
     const callsOff = next && change.plan && next.plan !== change.plan && next.plan !== items.plan;
-    this.move(withChange(items), withChange(next && !callsOff ? next : items));
+    const later = withChange(next && !callsOff ? next : items);
+    if (next && !change.plan && plans[next.plan].unit !== plans[items.plan].unit) later.seats = next.seats;
+    const now = withChange(items);
+    this.move(plans[now.plan].months === plans[items.plan].months ? now : later, later);
   }
 
   move(wanted, later = wanted) {
@@ -379,10 +385,14 @@ export class Model {
 
   revert() {
     const { subscription } = this;
-    const { before, bill, earlier } = subscription.undo;
+    const { before, bill, earlier, counted } = subscription.undo;
     if (bill && !isCancelled(bill)) bill.void = true;
     Object.assign(subscription, before, { undo: earlier });
     if (subscription.coupon) subscription.coupon.after = Math.min(subscription.coupon.after, subscription.count);
+    if (counted && this.today < subscription.end) {
+      this.followPlan();
+      this.meters.carry(counted);
+    }
     for (let day = subscription.end; day <= this.today; day++) {
       if (day >= subscription.end && this.writable.has(day)) this.renew(day);
     }

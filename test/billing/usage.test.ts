@@ -277,3 +277,33 @@ test("a full batch with the longest ids is taken", async () => {
     recorded: 1000,
   });
 });
+
+test("an undone change to a year brings no second allowance", async () => {
+  const { owner, use, billed, act } = await metered();
+  await createPlan({ code: "yearly", amount: 10_000, interval: "year", meters: [{ ...calls, included: 1200 }] });
+  await use(90);
+  await owner.clock("2027-04-11");
+  await act("change-plan", { plan: "yearly" });
+  await act("undo-change");
+  await use(90);
+  await owner.clock("2027-05-01");
+  expect(await billed()).toEqual([160]);
+});
+
+test("a mistaken record that a change of plan has priced is withdrawn once its charge is deleted", async () => {
+  const { app, owner, use, billed, act } = await metered();
+  await createPlan({ code: "large", amount: 3000, meters: [{ ...calls, included: 1000 }] });
+  const withdraw = () => app.post(`${owner.path}/usage/withdraw`, { id: "oops", meter: "calls" });
+  const meter = async () => (await ok(app.get(`${owner.path}/usage`))).meters[0];
+  await use(5000, { id: "oops" });
+  await act("change-plan", { plan: "large" });
+  await use(500);
+  expect(await meter()).toMatchObject({ used: 5500, priced: 5000, amount: 1000 });
+  expect(await refusal(withdraw())).toBe("409 usage_billed");
+  const [charge] = (await ok(app.get(`${owner.path}/charges`))).data;
+  await ok(app.delete(`${owner.path}/charges/${charge.id}`));
+  await ok(withdraw());
+  expect(await meter()).toMatchObject({ used: 500, priced: 0, amount: 0 });
+  await owner.clock("2027-05-01");
+  expect((await billed()).filter(Boolean)).toEqual([]);
+});

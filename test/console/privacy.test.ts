@@ -40,7 +40,7 @@ async function formerCustomer() {
     }),
   );
   await ok(app.post("/v1/events", { type: "order.shipped", external_ref: PERSON.external_ref, data: { to: MARK } }));
-  await ok(app.patch(person.path, { tax_number: "T-1" }));
+  await ok(app.patch(person.path, { tax_number: "T-1", tax_exempt_reason: MARK }));
   await ok(app.post("/v1/portal-links", { external_ref: PERSON.external_ref }));
   await ok(app.post("/v1/portal-links/revoke", { external_ref: PERSON.external_ref }));
   await other.upload(PDF);

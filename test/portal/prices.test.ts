@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { enrol, openShop } from "../billing/shop.ts";
+import { createPlan, enrol, openShop } from "../billing/shop.ts";
 import { newTab } from "../console/tab.ts";
 import { admin, ok } from "../harness/api.ts";
 
@@ -50,4 +50,12 @@ test("a visitor gets no add-on that the link leaves out, and no more of a flat p
   const shown = await tab.fill(form, { "add_on:care": "1" });
   await tab.post(form, { ...shown, quantity: "900", "add_on:private": "1", "add_on:care": "900" });
   expect((await customer.read()).subscription).toMatchObject({ quantity: 2, add_ons: [{ code: "care", quantity: 1 }] });
+});
+
+test("another plan's form starts with the seats that the customer has chosen to go down to", async () => {
+  await createPlan({ code: "large", unit: "seats", amount: 30_000 });
+  const { app, customer, tab, page } = await visit({}, { quantity: 5 }, ["standard", "large"]);
+  await ok(app.post(`${customer.subscription}/change-plan`, { quantity: 3 }));
+  await tab.submit(`${page}/choose/large`);
+  expect((await customer.read()).subscription).toMatchObject({ plan: "large", quantity: 3, next: null });
 });

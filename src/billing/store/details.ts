@@ -8,8 +8,8 @@ import type { accountChanges } from "./schema.ts";
 /** Years on a test clock are one commit, and the movements' own table has them all. */
 const MAX_MOVED = 12;
 /** The trail says that these changed and not to what, so that it holds nothing that would have to be erased. */
-const PERSONAL = ["name", "email", "address", "tax_number"];
-const OF_CUSTOMER = ["terms_days", "tax_exempt", "tax_exempt_reason", "waiting_charges"];
+const PERSONAL = ["name", "email", "address", "tax_number", "tax_exempt_reason"];
+const OF_CUSTOMER = ["terms_days", "tax_exempt", "waiting_charges"];
 const OF_SUBSCRIPTION = ["plan", "quantity", "add_ons", "renews_with", "coupon", "trial_end"];
 
 const pick = (row: object, fields: string[]) =>

@@ -190,6 +190,8 @@ export interface LastChange {
   /** What it left waiting for the period's end. */
   next: Items | null;
   invoice_id: string | null;
+  /** By meter, what the period had used, where the change started another. */
+  counted?: Record<string, number>;
   /** The change before it in the same period, where that one was billed. */
   earlier: LastChange | null;
   /** The whole days since the earliest change on which the customer could not write. `until` is exclusive, and null while they cannot. */

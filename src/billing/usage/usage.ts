@@ -3,7 +3,7 @@ import { found, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { Usage, UsageRecord, UsageRecordKey, UsageRecordQuery } from "../../sdk/contract/pricing/usage.ts";
 import type { Books, Command } from "../core/books.ts";
-import { capIn, costOf, daysIn, openUsagePeriod, used } from "../core/pricing/metering.ts";
+import { capIn, costOf, daysIn, gaugeOf, openUsagePeriod, used } from "../core/pricing/metering.ts";
 import type { BooksReader } from "../deps.ts";
 import { customerSubject, execute, readBooks } from "../store/execute.ts";
 import { type BillingCall, type CustomerKey, customerIdOf } from "../store/load.ts";
@@ -18,7 +18,7 @@ export function presentUsage(books: Books): Usage {
     const { code, name, aggregation, included, unit_amount } = gauge;
     const meter = plan?.meters.find((meter) => meter.code === code);
     const total = used(gauge, daysIn(books.usage, period, code));
-    const amount = period.trial ? 0 : costOf(gauge, total);
+    const amount = period.trial ? 0 : costOf(gauge, total) - costOf(gauge, gauge.billed);
     return {
       code,
       name,
@@ -27,6 +27,7 @@ export function presentUsage(books: Books): Usage {
       unit_amount,
       cap: meter ? capIn(period, meter) : null,
       used: total,
+      priced: gauge.billed,
       amount,
     };
   });
@@ -68,36 +69,48 @@ export async function listUsageRecords(call: BooksReader, key: CustomerKey, quer
   return { data: rows.slice(0, query.limit).map(presentRecord), next_cursor: last ? `${last.meter} ${last.id}` : null };
 }
 
+/** A record that a change of plan has priced still counts toward the allowance and the cap, until nothing charges for it. */
+function uncount(books: Books, { meter, day, quantity }: Pick<UsageRecord, "meter" | "day" | "quantity">) {
+  const refusal = (detail: string) => new Problem(409, "usage_billed", `This record is priced already. ${detail}`);
+  const period = openUsagePeriod(books);
+  const gauge = period && period.from <= day ? gaugeOf(period, meter) : undefined;
+  const isInvoiced = books.invoices.some(
+    ({ issued_on, period_start, lines }) =>
+      issued_on >= day && period_start !== period?.from && lines.some(({ kind }) => kind === "usage"),
+  );
+  if (!gauge || gauge.billed < quantity || isInvoiced) throw refusal("Credit its invoice, if it cost anything.");
+  if (gauge.aggregation === "peak")
+    throw refusal("Delete its waiting charge, if it has one. The peak stands until the renewal.");
+  if (books.customer.waiting.some(({ line }) => line.kind === "usage")) {
+    throw refusal("Delete the waiting charge for usage, and then withdraw it.");
+  }
+  gauge.billed -= quantity;
+}
+
 /** Forgets a record, and its id. It goes through the account's version, so that no invoice can take the record meanwhile. */
 export async function withdrawUsage(call: BillingCall, key: CustomerKey, { id, meter }: UsageRecordKey) {
   const ofMeter = await recordsOf(call, key, meter);
   const isIt = and(ofMeter, eq(usageRecords.id, id));
   const record = found(await call.db.select().from(usageRecords).where(isIt).get(), "usage_record");
   const { customer_id, day, quantity } = record;
-  const command: Command = {
+  const command: Command<boolean> = {
     action: "usage.withdrawn",
     subject: `${meter} ${id}`,
-    apply({ usage }) {
-      const unbilled = usage.find((it) => it.meter === meter && it.day === day && it.sum >= quantity);
-      if (!unbilled)
-        throw new Problem(
-          409,
-          "usage_billed",
-          "This record is charged already. Delete its waiting charge, or credit its invoice.",
-        );
+    apply(books) {
+      const unbilled = books.usage.find((it) => it.meter === meter && it.day === day && it.sum >= quantity);
       // So that a cap counts as not reached. The stored row is put right below.
-      Object.assign(unbilled, { sum: unbilled.sum - quantity, peak: 0 });
+      if (unbilled) Object.assign(unbilled, { sum: unbilled.sum - quantity, peak: 0 });
+      else uncount(books, record);
+      return !!unbilled;
     },
   };
   // No index orders a meter's records by day, so they are all read only where this one alone was the day's highest.
   const others = sql`from ${usageRecords} where ${ofMeter} and day = ${day} and id <> ${id}`;
   const peakStands = sql`${quantity} < peak or exists (select 1 ${others} and quantity = peak)`;
-  const also = () => [
-    sql`update ${unbilledUsage} set
+  const lessen = sql`update ${unbilledUsage} set
         sum = sum - (select total(quantity) from ${usageRecords} where ${isIt}),
         peak = case when ${peakStands} then peak else (select coalesce(max(quantity), 0) ${others}) end
-      where customer_id = ${customer_id} and meter = ${meter} and day = ${day}`,
-    call.db.delete(usageRecords).where(isIt),
-  ];
-  return execute(call, { ...customerSubject(call, key), also }, command, () => presentRecord(record));
+      where customer_id = ${customer_id} and meter = ${meter} and day = ${day}`;
+  const also = (wasUnbilled: boolean) => [...(wasUnbilled ? [lessen] : []), call.db.delete(usageRecords).where(isIt)];
+  return execute(call, { ...customerSubject(call, key), since: "ever", also }, command, () => presentRecord(record));
 }

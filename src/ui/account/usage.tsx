@@ -16,7 +16,11 @@ export const UsageLines = ({ usage: { from, currency, meters } }: { usage: Usage
               {meter.aggregation === "peak" ? " at the peak " : " used "}
               {meter.cap !== null && meter.used >= meter.cap && <Badge status="blocked">At the cap</Badge>}
               <br />
-              <small>{meterPriceOf(meter, currency)}</small>
+              <small>
+                {meterPriceOf(meter, currency)}
+                {meter.priced > 0 &&
+                  `. The first ${formatNumber(meter.priced)} were priced already, and are not in this amount`}
+              </small>
             </dt>
             <dd>
               <Money amount={meter.amount} currency={currency} />

@@ -8,7 +8,7 @@ import { planAt } from "../in-force.ts";
 import { voidWithFines } from "../money/corrections.ts";
 import { isCancelled } from "../money/ledger.ts";
 import { atLeast, isSame, itemsOf, mergeAddOns } from "../pricing/items.ts";
-import { startUsagePeriod } from "../pricing/metering.ts";
+import { restartCount, resumeCount } from "../pricing/metering.ts";
 import { checkOffered } from "../pricing/offers.ts";
 import { asPriced } from "../pricing/tax.ts";
 import { canWrite } from "../status.ts";
@@ -30,9 +30,9 @@ export function priceUpgrade(books: Books, quoted?: Quote) {
   // Apart from the upgrade's invoice, so that undoing the upgrade does not void them.
   if (startsPeriod) billArrears(books, subscription, takeWaiting(books));
   Object.assign(subscription, period);
-  if (startsPeriod) startUsagePeriod(books, subscription, today(books));
+  const counted = startsPeriod ? restartCount(books, subscription) : undefined;
   const invoice = charge && bill(books, subscription, charge);
-  if (invoice && subscription.last_change) subscription.last_change.invoice_id = invoice.id;
+  if (invoice && subscription.last_change) Object.assign(subscription.last_change, { invoice_id: invoice.id, counted });
 }
 
 /**
@@ -81,6 +81,7 @@ function revert(books: Books, subscription: SubscriptionRow, change: LastChange)
     last_change: change.earlier && { ...change.earlier, blocked: change.blocked },
   });
   if (subscription.coupon) subscription.coupon.after = Math.min(subscription.coupon.after, subscription.periods_billed);
+  if (change.counted && today(books) < subscription.period_end) resumeCount(books, change.counted);
   // A year that is undone may have swallowed renewals of the month.
   let start = firstWritable(change, subscription.period_end);
   while (start && start <= today(books)) {
@@ -112,12 +113,17 @@ export function changeTo(books: Books, subscription: SubscriptionRow, change: Pl
   revertCancelled(books, subscription, change);
   const { next } = subscription;
   const wanted = changed(books, subscription, change);
+  const own = planAt(books, subscription.plan);
   const staysWaiting = next && [subscription.plan, change.plan ?? next.plan].includes(next.plan);
-  const later = staysWaiting ? changed(books, next, change) : wanted;
+  // A number of seats says nothing of a plan that waits and counts something else.
+  const isOtherUnit = next && !change.plan && planAt(books, next.plan).unit !== own.unit;
+  const later = staysWaiting ? changed(books, next, isOtherUnit ? { add_ons: change.add_ons } : change) : wanted;
   const held = change.plan || !next ? [subscription] : [subscription, next];
   checkOffered(books, wanted, held);
   if (staysWaiting) checkOffered(books, later, held);
-  moveTo(books, subscription, wanted, later);
+  // Another interval ends the period that a reduction waits for.
+  const endsPeriod = planAt(books, wanted.plan).interval !== own.interval;
+  moveTo(books, subscription, endsPeriod ? later : wanted, later);
 }
 
 /** Whether the last thing asked for is a downgrade or a reduction that waits, as against the last change made. */

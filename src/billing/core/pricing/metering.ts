@@ -109,6 +109,22 @@ export function startUsagePeriod(books: Books, subscription: SubscriptionRow, fr
   keepMeters(books, at);
 }
 
+/** Starts a usage period today, once all use is priced. Gives each meter's count that this has put an end to. */
+export function restartCount(books: Books, subscription: SubscriptionRow): Record<string, number> | undefined {
+  const last = openUsagePeriod(books);
+  startUsagePeriod(books, subscription, today(books));
+  return last?.until ? Object.fromEntries(last.gauges.map(({ code, billed }) => [code, billed])) : undefined;
+}
+
+/** Takes up the counts that `restartCount` ended, so that an undone change brings no second allowance. */
+export function resumeCount(books: Books, counted: Record<string, number>) {
+  keepMeters(books);
+  for (const gauge of openUsagePeriod(books)?.gauges ?? []) {
+    const before = counted[gauge.code] ?? 0;
+    gauge.billed = used(gauge, [{ sum: before, peak: before }]);
+  }
+}
+
 function lineFor(period: UsagePeriodRow, gauge: Gauge, total: number, lastDay: string): PricedLine {
   const { name = gauge.code, aggregation, included, unit_amount, billed, tax_percent, tax_included } = gauge;
   const use = aggregation === "peak" ? `a peak of ${total}` : `${total} used`;

@@ -43,7 +43,8 @@ export const Usage = z
       z.object({
         ...Meter.shape,
         used: z.int(),
-        amount: Money.meta({ description: "What the period's use costs so far, before any discount." }),
+        priced: z.int().meta({ description: "How much of that was priced at a change of plan or a cancellation." }),
+        amount: Money.meta({ description: "What the rest costs so far, before any discount." }),
       }),
     ),
   })
