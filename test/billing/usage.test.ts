@@ -307,3 +307,13 @@ test("a mistaken record that a change of plan has priced is withdrawn once its c
   await owner.clock("2027-05-01");
   expect((await billed()).filter(Boolean)).toEqual([]);
 });
+
+test("a priced record that is withdrawn twice at once lowers the count once", async () => {
+  const { app, owner, use, act } = await metered();
+  await createPlan({ code: "large", amount: 3000, meters: [{ ...calls, included: 1000 }] });
+  for (const id of ["right", "wrong"]) await use(40, { id });
+  await act("change-plan", { plan: "large" });
+  const withdraw = () => app.post(`${owner.path}/usage/withdraw`, { id: "wrong", meter: "calls" });
+  expect(pluck(await Promise.all([withdraw(), withdraw()]), "status").sort()).toEqual([200, 404]);
+  expect((await owner.entitlement()).usage.calls.used).toBe(40);
+});

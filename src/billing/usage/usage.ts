@@ -1,4 +1,5 @@
-import { and, eq, gt, sql } from "drizzle-orm";
+import { and, eq, gt, isNull, sql } from "drizzle-orm";
+import { failedOnlyIf, onlyIf } from "../../platform/db/d1.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { timestamp } from "../../platform/time.ts";
 import type { Usage, UsageRecord, UsageRecordKey, UsageRecordQuery } from "../../sdk/contract/pricing/usage.ts";
@@ -7,7 +8,7 @@ import { capIn, costOf, daysIn, gaugeOf, openUsagePeriod, used } from "../core/p
 import type { BooksReader } from "../deps.ts";
 import { customerSubject, execute, readBooks } from "../store/execute.ts";
 import { type BillingCall, type CustomerKey, customerIdOf } from "../store/load.ts";
-import { unbilledUsage, usageRecords } from "./schema.ts";
+import { unbilledUsage, usagePeriods, usageRecords } from "./schema.ts";
 
 export function presentUsage(books: Books): Usage {
   const period = openUsagePeriod(books);
@@ -111,6 +112,17 @@ export async function withdrawUsage(call: BillingCall, key: CustomerKey, { id, m
         sum = sum - (select total(quantity) from ${usageRecords} where ${isIt}),
         peak = case when ${peakStands} then peak else (select coalesce(max(quantity), 0) ${others}) end
       where customer_id = ${customer_id} and meter = ${meter} and day = ${day}`;
-  const also = (wasUnbilled: boolean) => [...(wasUnbilled ? [lessen] : []), call.db.delete(usageRecords).where(isIt)];
-  return execute(call, { ...customerSubject(call, key), since: "ever", also }, command, () => presentRecord(record));
+  // Of two withdrawals at once, the second must not lower the count again.
+  const requireRecord = call.db
+    .update(usagePeriods)
+    .set({ plan: onlyIf(sql`exists (select 1 from ${usageRecords} where ${isIt})`, sql`plan`) })
+    .where(and(eq(usagePeriods.customer_id, customer_id), isNull(usagePeriods.until)));
+  const also = (wasUnbilled: boolean) => [
+    wasUnbilled ? lessen : requireRecord,
+    call.db.delete(usageRecords).where(isIt),
+  ];
+  const subject = { ...customerSubject(call, key), since: "ever", also };
+  return execute(call, subject, command, () => presentRecord(record)).catch((error) =>
+    failedOnlyIf(error, "usage_periods.plan") ? found<UsageRecord>(undefined, "usage_record") : Promise.reject(error),
+  );
 }

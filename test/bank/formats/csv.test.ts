@@ -160,6 +160,7 @@ test("a file that ends in the middle of a row is refused, and short rows otherwi
     code: "statement_unreadable",
     message: expect.stringContaining("row 3"),
   });
+  expect(amounts("Date;Amount;\n2027-01-15;10")).toEqual([1000]);
   expect(amounts(`${cut}\r\n`)).toEqual([1000, 7100]);
   expect(amounts(`${header}2027-01-15,10.00\n2027-01-16,71`)).toEqual([1000, 7100]);
 });

@@ -76,7 +76,7 @@ export function eachTransfer(
 ) {
   const { header, separator } = sheet.shape;
   let count = 0;
-  let fewestCells = header?.cells.length ?? sheet.shape.width;
+  let fewestCells = header ? header.cells.findLastIndex(Boolean) + 1 : sheet.shape.width;
   let shortRow: number | undefined;
   eachRow(sheet.text, separator, ({ row, cells, broken }) => {
     checkCount(++count);
