@@ -262,24 +262,6 @@ test("a credit that the same file takes back frees nobody", async () => {
   expect(await reasons()).toEqual(["reversed", "reversal"]);
 });
 
-test("a refund's own line is no reversal, whether it is recorded before the import or after", async () => {
-  const refund = (customer, reference) =>
-    ok(admin.post("/v1/refunds", { customer_id: customer.id, amount: 54_000, reference, reason: "Paid twice" }));
-  const out = (customer, ref) => ({ day: "2027-01-07", text: customer.reference, amount: "-540.00", ref });
-  await bank.import(csv(...[amina, amina, bakr, bakr].map(({ reference }) => ({ text: reference }))));
-  await refund(amina, "OUT778812");
-  expect((await bank.import(csv(out(amina, "OUT778812"), out(bakr, "OUT778813")))).reversals).toBe(1);
-  const { id: refund_id } = await refund(bakr, "Sent back");
-  const [line] = await bank.transfers("unmatched");
-  expect((await act(line, "match", { customer_id: bakr.id })).body).toMatchObject({
-    code: "maybe_recorded",
-    refund_id,
-  });
-  expect([await amina.owes(), await bakr.owes()]).toEqual([0, 0]);
-  await ok(act(line, "match", { customer_id: bakr.id, separate: true }));
-  expect(await bakr.owes()).toBe(54_000);
-});
-
 const refundTo = (customer, fields) =>
   admin.post("/v1/refunds", {
     customer_id: customer.id,
@@ -289,6 +271,22 @@ const refundTo = (customer, fields) =>
     ...fields,
   });
 const lineOf = ({ reference }, day, amount = "540.00") => ({ day: `2027-01-0${day}`, text: reference, amount });
+
+test("a refund's own line is no reversal, whether it is recorded before the import or after", async () => {
+  const out = (customer, ref) => ({ ...lineOf(customer, 7, "-540.00"), ref });
+  await bank.import(csv(...[amina, amina, bakr, bakr].map(({ reference }) => ({ text: reference }))));
+  await ok(refundTo(amina, { reference: "OUT778812" }));
+  expect((await bank.import(csv(out(amina, "OUT778812"), out(bakr, "OUT778813")))).reversals).toBe(1);
+  const { id: refund_id } = await ok(refundTo(bakr));
+  const [line] = await bank.transfers("unmatched");
+  expect((await act(line, "match", { customer_id: bakr.id })).body).toMatchObject({
+    code: "maybe_recorded",
+    refund_id,
+  });
+  expect([await amina.owes(), await bakr.owes()]).toEqual([0, 0]);
+  await ok(act(line, "match", { customer_id: bakr.id, separate: true }));
+  expect(await bakr.owes()).toBe(54_000);
+});
 
 test("the bounce of money that is not in the books takes no earlier payment in its place", async () => {
   await bank.import(csv(lineOf(amina, 1), lineOf(bakr, 1), lineOf(bakr, 5)));

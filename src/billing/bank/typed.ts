@@ -82,14 +82,17 @@ export type OnStatements = Awaited<ReturnType<typeof findOnStatements>>;
 export const paymentProved = ({ same, customerId }: OnStatements) =>
   same && same.customer_id === customerId && same.slip_id === null ? same : undefined;
 
-export const mayBeRecorded = (record: { payment_id: string } | { refund_id: string }, detail: string) =>
-  new Problem(409, "maybe_recorded", `${detail} If this is other money, say that it is \`separate\`.`, record);
+export const mayBeRecorded = (
+  record: { payment_id: string } | { refund_id: string },
+  detail: string,
+  code = "maybe_recorded",
+) => new Problem(409, code, `${detail} If this is other money, say that it is \`separate\`.`, record);
 
 export function refuseRepeat({ same, alike }: OnStatements, { separate }: Transfer) {
   const payment = same ?? alike;
   if (!payment || separate) return;
-  const detail = `A statement has credited this amount already, on ${payment.received_on} under the reference ${payment.reference}. If this is other money, say that it is \`separate\`.`;
-  throw new Problem(409, same ? "reference_exists" : "maybe_recorded", detail, { payment_id: payment.payment_id });
+  const detail = `A statement has credited this amount already, on ${payment.received_on} under the reference ${payment.reference}.`;
+  throw mayBeRecorded({ payment_id: payment.payment_id }, detail, same && "reference_exists");
 }
 
 /** A customer's latest lines of one amount, which is below 0 for those that reversed a payment. */
@@ -109,6 +112,7 @@ export async function refuseRepeatedRefund(call: BillingCall, customer_id: strin
   throw mayBeRecorded({ payment_id: line.payment_id }, detail);
 }
 
+/** A credit on the refund's own day is likelier the payment that it refunds. */
 export async function refuseRepeatedReturn(call: BillingCall, { customer_id, amount, sent_on }: Refund) {
   const line = (await matchedLines(call, customer_id, amount)).find(
     ({ day }) => day > sent_on && mayBeReturn(sent_on, day),

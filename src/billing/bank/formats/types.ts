@@ -47,7 +47,7 @@ export type StatementOptions = z.output<typeof StatementOptions>;
 
 export type Spelling = Pick<StatementOptions, "date_order" | "decimal_mark">;
 
-/** How one bank writes its CSV. It holds no currency, since one bank's accounts differ in that. */
+/** How one bank writes its CSV. It gives a file no currency, since one bank's accounts differ in that. */
 export interface Layout extends Pick<StatementOptions, "columns" | "money_in" | "money_out"> {
   /** By account and currency, since two banks can have the same headings. */
   spellings?: Record<string, Spelling>;

@@ -56,6 +56,11 @@ function lookAgain({ db, now }: BillingDeps, line: TransferRow, stored: Transfer
   ];
 }
 
+function wordedAsBefore({ lines, stored }: { lines: TransferRow[]; stored: TransferRow[] }) {
+  const texts = new Set(stored.map(({ text }) => text));
+  return lines.filter(({ text }) => texts.has(text));
+}
+
 async function storeGroups(deps: BillingDeps, groups: TransferRow[][], storing: Storing) {
   const wanted = JSON.stringify(groups.map(([line]) => ({ amount: line?.amount, day: line?.received_on })));
   const isWanted = sql`(amount, received_on) in (select value->>'amount', value->>'day' from json_each(${wanted}))`;
@@ -68,13 +73,10 @@ async function storeGroups(deps: BillingDeps, groups: TransferRow[][], storing: 
   const updates: Statement[] = [];
   const paired = groups.map((lines) => {
     const stored = known.get(groupOf(lines[0] as TransferRow)) ?? [];
-    const texts = new Set(stored.map(({ text }) => text));
-    return { lines, stored, echoes: lines.filter(({ text }) => texts.has(text)), ...pair(lines, stored) };
+    return { lines, stored, ...pair(lines, stored) };
   });
   const overlaps =
-    storing.hasWholeDays ||
-    paired.some(({ twins }) => twins.size > 0) ||
-    paired.flatMap(({ echoes }) => echoes).length > 1;
+    storing.hasWholeDays || paired.some(({ twins }) => twins.size > 0) || paired.flatMap(wordedAsBefore).length > 1;
   for (const { lines, stored, twins, left } of paired) {
     for (const [line, twin] of twins) updates.push(...lookAgain(deps, line, twin));
     for (const [i, line] of lines.filter((line) => !twins.has(line)).entries()) {

@@ -8,6 +8,11 @@ const BankReference = Text(200).meta({
   description: "The bank's reference. It can be used once, whatever its letter case or spacing.",
 });
 
+const separate = z
+  .boolean()
+  .optional()
+  .meta({ description: "Acts even though a statement has what looks like this money." });
+
 /** One line of the bank statement. */
 export const Transfer = z.strictObject({
   amount: Amount,
@@ -17,10 +22,7 @@ export const Transfer = z.strictObject({
   }),
   currency: Currency.optional().meta({ description: "It must be the customer's, who takes it if they have none yet." }),
   invoice_id: z.string().max(100).optional().meta({ description: "An invoice that it pays before any other." }),
-  separate: z
-    .boolean()
-    .optional()
-    .meta({ description: "Records it even though a statement has credited what looks the same." }),
+  separate,
 });
 export type Transfer = z.infer<typeof Transfer>;
 
@@ -57,11 +59,6 @@ export const PaymentQuery = PageQuery.extend(AdminFilters.shape).extend({
   duplicates: z.stringbool().optional().meta({ description: "`true` for only those with a `duplicate_of`." }),
 });
 export type PaymentQuery = z.infer<typeof PaymentQuery>;
-
-const separate = z
-  .boolean()
-  .optional()
-  .meta({ description: "Acts even though a statement has what looks like this money." });
 
 export const RefundDetails = z.strictObject({
   amount: Amount,
