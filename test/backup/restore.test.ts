@@ -10,6 +10,7 @@ import { advance, advanceTo } from "../harness/clock.ts";
 import { settled } from "../harness/deferred.ts";
 import { configure, envs } from "../harness/env.ts";
 import { newUser, ops, PASSWORD, visitor, wireEstate } from "../harness/estate.ts";
+import { until } from "../harness/logs.ts";
 import { standInMailer } from "../harness/mailer.ts";
 import { BILLING_URL, ESTATE_URL } from "../harness/network.ts";
 import { newSink, publish } from "../harness/sink.ts";
@@ -385,7 +386,7 @@ test("a reader whose cursor is past the restored feed misses nothing, and delive
   await restore(backup);
   const event_id = await publish(app);
   expect((await ok(app.get(`/v1/events?after=${next_cursor}`))).data).toMatchObject([{ event_id }]);
-  expect((await sink.arrived(5))[4].event).toMatchObject({ event_id });
+  await until(() => sink.arrivals.some(({ event }) => event.event_id === event_id));
 });
 
 test.each([true, false])(

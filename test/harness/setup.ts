@@ -23,9 +23,10 @@ beforeEach(async () => {
   resetNetwork();
   forgetKeys();
   logs.length = 0;
-  onTestFailed(() => {
+  // In the error, so that it stands in the summary at the end of a long run.
+  onTestFailed(({ task }) => {
     const faults = logs.filter(({ level }) => level === "error" || level === "warn").slice(0, 8);
-    if (faults.length > 0)
-      console.log(`Logged during the test:\n${faults.map((line) => JSON.stringify(line)).join("\n")}`);
+    const lines = faults.map((line) => JSON.stringify(line)).join("\n");
+    if (lines) task.result.errors[0].message += `\n\nLogged during the test:\n${lines}`;
   });
 });
