@@ -91,6 +91,22 @@ test("a mistaken payment and its reversal fine nobody who paid in time", async (
   expect(await owner.read()).toMatchObject({ status: "active", balance: 0, credit: 0 });
 });
 
+test("money stays on the invoice that it paid in time, though that is the oldest debt", async () => {
+  const app = await openShop();
+  const owner = await enrol(app);
+  const lines = [{ description: "Work", unit_amount: 10_000, tax_percent: 0 }];
+  const work = await ok(app.post(`${owner.path}/invoices`, { lines, blocks: true }));
+  await ok(correct(work, "write-off"));
+  await owner.pay(54_000);
+  await owner.clock("2027-02-02");
+  const february = await owner.pay(54_000);
+  await owner.clock("2027-02-20");
+  const { id } = await ok(correct(work, "reissue"));
+  await owner.pay(4000);
+  await reverse(february);
+  expect((await owner.invoices()).find((invoice) => invoice.id === id).balance).toBe(6000);
+});
+
 test.each(["on the day", "two days ahead"])(
   "reversing an old payment fines its own invoice, and none that was paid %s since",
   async (when) => {

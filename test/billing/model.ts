@@ -72,7 +72,8 @@ export class Model {
         );
       }
       const [oldest] = [...owed, ...fines].filter(({ left }) => left > 0).sort((a, b) => a.from - b.from);
-      for (const money of oldest?.isFine || oldest?.bill.fineDay <= day ? moneys : []) {
+      const isTooLate = oldest?.isFine || due.some(({ bill, left }) => left > 0 && bill.fineDay <= day);
+      for (const money of isTooLate ? moneys : []) {
         for (const debt of owed.filter(({ bill }) => bill !== money.names && day < bill.fineDay)) {
           if (debt.bill.issued <= day || debt.bill.fineDay <= this.today)
             pay([money], [debt], money.had?.get(debt.bill) ?? 0);

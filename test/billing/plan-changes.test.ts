@@ -42,6 +42,31 @@ test("written off, and changed on April 21, 40,000 is owed", async () => {
   expect((await owner.read()).balance).toBe(40_000);
 });
 
+test.each([
+  ["second", "april", "first"],
+  ["second", "first", "april"],
+  ["april", "second", "first"],
+  ["april", "first", "second"],
+])("with April and its first upgrade voided, only the second's ten days are owed: %s, %s, %s", async (...order) => {
+  const { owner, change, invoice } = await april({ terms_days: 60 });
+  await createPlan({ code: "triple", amount: 180_000, tax_percent: 0 });
+  await owner.clock("2027-04-11");
+  await change("double");
+  const [, first] = await owner.invoices();
+  await owner.clock("2027-04-21");
+  const steps = {
+    april: () => ok(correct(invoice, "void")),
+    first: () => ok(correct(first, "void")),
+    second: () => change("triple"),
+  };
+  for (const name of order) await steps[name]();
+  expect((await owner.read()).balance).toBe(60_000);
+  // Issued again, April pays for the first twenty days, unless the second upgrade never gave any of it back.
+  if (order.at(-1) === "second") return;
+  await ok(correct(invoice, "reissue"));
+  expect((await owner.read()).balance).toBe(100_000);
+});
+
 test("what a void made due again goes when the invoice is issued again, or the upgrade is undone", async () => {
   const { owner, change, undo, invoice } = await april();
   await change("double");

@@ -30,20 +30,17 @@ export function owedFrom(books: Books): string {
 }
 
 /**
- * What `money` that came on `day` pays before any fine or later invoice: that day's invoices, as they fall due.
+ * What money that came on `day` pays before any fine or later invoice: that day's invoices, as they fall due.
  * `owing` is in order of `owed_from`, and `early` are the blocking invoices that were issued before theirs.
  */
-function firstOn(day: string, money: number, early: InvoiceRow[], owing: Map<InvoiceRow, number>): InvoiceRow[] {
+function firstOn(day: string, early: InvoiceRow[], owing: Map<InvoiceRow, number>): InvoiceRow[] {
   const issued: InvoiceRow[] = [];
   for (const invoice of owing.keys()) {
     if (invoice.owed_from > day) break;
     if (invoice.blocks) issued.push(invoice);
   }
   issued.push(...early.filter((it) => owing.has(it) && it.issued_on <= day && day < it.owed_from));
-  issued.sort(byDate(({ due_on }) => due_on));
-  // Money that is enough for the day's new invoice too was meant for it, and not for a fine.
-  const isEnough = money >= sumOf(issued, (invoice) => owing.get(invoice) ?? 0);
-  return issued.filter(({ owed_from }) => isEnough || owed_from <= day);
+  return issued.sort(byDate(({ due_on }) => due_on));
 }
 
 /**
@@ -92,7 +89,8 @@ export function allocate(books: Books): Allocation {
       if (named && (named.kind !== "fine" || named.owed_from <= day)) pour(payment, named);
     }
     const [oldest] = owing.keys();
-    const isTooLate = oldest && (!oldest.blocks || !isInTime(oldest, day));
+    const issued = firstOn(day, early, owing);
+    const isTooLate = oldest?.blocks === false || issued.some((invoice) => !isInTime(invoice, day));
     for (const payment of isTooLate ? payments : []) {
       for (const { invoice_id, amount } of held.get(payment.id) ?? []) {
         const invoice = byId.get(invoice_id);
@@ -100,7 +98,9 @@ export function allocate(books: Books): Allocation {
       }
     }
     const money = sumOf(payments, (payment) => left.get(payment) ?? 0);
-    const first = firstOn(day, money, early, owing);
+    // Money that is enough for the day's new invoice too was meant for it, and not for a fine.
+    const isEnough = money >= sumOf(issued, (invoice) => owing.get(invoice) ?? 0);
+    const first = issued.filter(({ owed_from }) => isEnough || owed_from <= day);
     for (const payment of payments) {
       spend(payment, first);
       spend(payment, owing.keys());

@@ -11,6 +11,7 @@ import { type Offer, offerFor } from "../pricing/offers.ts";
 import { asTaxedFor, type PricedLine, withTax } from "../pricing/tax.ts";
 import { forDaysLeft } from "./days-left.ts";
 import { type Charge, periodFrom, rateOf, span } from "./periods.ts";
+import { onSources } from "./recharges.ts";
 
 /** The rate of a period that is paid for, or billed, and has days left. */
 export const runningRate = (books: Books, { rate, period_end }: Period) => (today(books) < period_end ? rate : null);
@@ -49,19 +50,20 @@ export function cutShort(books: Books, period: Period, rate: Rate, until: string
   return { ...rate, prepaid: share(rate.prepaid, rate.amount, kept), until };
 }
 
-/** Which invoices an upgrade's unused time rests on. One that an earlier upgrade gave back is that upgrade's concern. */
+/** Which invoices an upgrade's unused time rests on. */
 function givenBack(books: Books, period: Period, tax_percent: number, left: (amount: number) => number): GivenBack {
-  const invoices = invoicesOf(books, period).filter((invoice) => !isCancelled(invoice));
-  const taken = invoices
-    .flatMap(({ given_back }) => given_back?.parts ?? [])
-    .map(({ invoice_id }) => latestIssue(books, invoice_id));
-  const parts = invoices
-    .filter((invoice) => charged(invoice) > 0 && !taken.includes(invoice) && !invoice.recharge_for)
-    .map((invoice) => {
+  const pieces = invoicesOf(books, period)
+    .filter((invoice) => !isCancelled(invoice))
+    .flatMap((invoice) => {
       const rate = rateCharged(invoice);
       const amount = Math.min(left(rate) + percentOf(left(rate), tax_percent), charged(invoice));
-      return { invoice_id: invoice.id, amount, rate };
+      return onSources(books, invoice, { amount, rate });
     });
+  const parts = [...Map.groupBy(pieces, ({ invoice_id }) => invoice_id)].map(([invoice_id, own]) => ({
+    invoice_id,
+    amount: sum(own),
+    rate: sumOf(own, ({ rate }) => rate),
+  }));
   return { parts, tax_percent, period_id: period.period_id, until: period.period_end };
 }
 

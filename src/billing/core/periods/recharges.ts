@@ -10,16 +10,42 @@ import { span } from "./periods.ts";
 // An upgrade gives back the unused time of earlier invoices. Void one of those afterwards, and the time has been given
 // back twice. So it is charged again, and the customer owes the same in whichever order the two were done.
 
+/**
+ * How much of each invoice's time an upgrade gave back that is no longer charged. Where two upgrades gave back the same
+ * invoice's, that is the concern of the first that still stands.
+ */
+function unfounded(books: Books, upgrade: InvoiceRow) {
+  const partsOf = (invoice: InvoiceRow) =>
+    (isCancelled(invoice) ? [] : (invoice.given_back?.parts ?? [])).flatMap(({ invoice_id, amount }) => {
+      const source = latestIssue(books, invoice_id);
+      return source ? [{ source, amount }] : [];
+    });
+  const parts = partsOf(upgrade);
+  const taken = new Set(parts.flatMap(({ source }) => partsOf(source)).map(({ source }) => source));
+  return parts
+    .filter(({ source, amount }) => !taken.has(source) && amount > charged(source))
+    .map(({ source, amount }) => ({ invoice_id: source.id, amount: amount - charged(source) }));
+}
+
+/** Puts some of an invoice's time down to that invoice or, for a recharge, to those that it stands in for. */
+export function onSources(books: Books, invoice: InvoiceRow, { amount, rate }: { amount: number; rate: number }) {
+  const upgrade = invoice.recharge_for && latestIssue(books, invoice.recharge_for);
+  if (!upgrade) return [{ invoice_id: invoice.id, amount, rate }];
+  const sources = unfounded(books, upgrade);
+  return sources.map((source) => ({
+    invoice_id: source.invoice_id,
+    amount: share(amount, source.amount, sum(sources)),
+    rate: share(rate, source.amount, sum(sources)),
+  }));
+}
+
 function adjust(books: Books, upgrade: InvoiceRow) {
   const { id, subscription_id, given_back, period_start } = upgrade;
   if (!given_back || !period_start) return;
   const { parts, tax_percent, period_id, until } = given_back;
-  const unfounded = sumOf(isCancelled(upgrade) ? [] : parts, ({ invoice_id, amount }) => {
-    const source = latestIssue(books, invoice_id);
-    return Math.max(0, amount - (source ? charged(source) : amount));
-  });
   const recharges = books.invoices.filter(({ recharge_for }) => recharge_for === id);
-  const amount = bringTo(books, recharges, unfounded, "The unused time is no longer given back twice.");
+  const reason = "The unused time is no longer given back twice.";
+  const amount = bringTo(books, recharges, sum(unfounded(books, upgrade)), reason);
   if (amount === 0) return;
   const net = netOf(amount, tax_percent);
   const description = `Unused time that was given back twice, ${span(period_start, until)}`;
