@@ -172,7 +172,7 @@ test("running Workers are backed up and restored through their addresses, and fr
   expect(await deployed("restore", broken, "--replace")).toMatchObject({ status: 1 });
   expect(await deployed("restore", nightly, "--replace")).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining("an earlier restore of WEBHOOK_DB has not finished"),
+    stderr: expect.stringMatching(/an earlier restore of WEBHOOK_DB has not finished.*After a restore/s),
   });
   await succeeds(deployed("restore", live, "--replace"));
   await succeeds(deployed("restore", nightly, "--replace"));

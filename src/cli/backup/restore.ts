@@ -281,18 +281,7 @@ export async function restore(path: string, options: RestoreOptions) {
   });
   const billing = live?.sites.find(({ worker }) => worker === "billing");
   const erased = billing ? await eraseAgain(billing, contents) : [];
-  if (live?.unfinished.length) {
-    throw new Failure(
-      `What ${path} holds is restored, but an earlier restore of ${live.unfinished.join(" and ")} has not finished. Restore a backup that holds it.`,
-    );
-  }
-  if (!live) rmSync(join(stateDir, UNFINISHED_RESTORE));
-  show(
-    options,
-    { ...result, ...books, erased, encryption_key_missing: lacksKey },
-    ...counts.lines(),
-    "",
-    live ? "Restored. Run doorbell doctor." : `Restored into ${stateDir}. Run doorbell start.`,
+  const advice = [
     "Payments and changes made after the backup are not in it. docs/backups.md says what to do, under After a restore.",
     ...(live && ["marks", "nothing"].includes(live.standing) ? [live.kept] : []),
     ...erased.map(
@@ -301,7 +290,15 @@ export async function restore(path: string, options: RestoreOptions) {
     ),
     ...adviceOn(books, lacksKey),
     ...adviceOnGaps(books.gaps, !!live),
-  );
+  ];
+  if (live?.unfinished.length) {
+    const verdict = `What ${path} holds is restored, but an earlier restore of ${live.unfinished.join(" and ")} has not finished. Restore a backup that holds it.`;
+    throw new Failure([verdict, ...advice].join("\n"));
+  }
+  if (!live) rmSync(join(stateDir, UNFINISHED_RESTORE));
+  const verdict = live ? "Restored. Run doorbell doctor." : `Restored into ${stateDir}. Run doorbell start.`;
+  const restored = { ...result, ...books, erased, encryption_key_missing: lacksKey };
+  show(options, restored, ...counts.lines(), "", verdict, ...advice);
 }
 
 /** Ends the hold that a restore puts on saved cards and emails. */
