@@ -28,6 +28,7 @@ type Identity = Pick<Customer, "id" | "app_id" | "external_ref">;
 /** The app's own id may be an email address, and ties the books to a person in any case. This stands in for it. */
 export const erasedRef = (id: string) => `erased-${id}`;
 export const isErased = ({ id, external_ref }: Identity) => external_ref === erasedRef(id);
+export const IS_ERASED = sql`${customers.external_ref} = 'erased-' || ${customers.id}`;
 
 type Unfinished = Pick<Customer, "allowed" | "status" | "balance" | "credit" | "slips_waiting">;
 

@@ -110,6 +110,7 @@ export const appPages = [
       form: action({
         fields: appFields(app),
         schema: AppChanges,
+        edits: true,
         submit: "Save",
         async effect({ enforcement = app.enforcement }) {
           if (enforcement === app.enforcement) return { facts: null, view: <p>Nobody's access changes.</p> };

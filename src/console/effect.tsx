@@ -9,7 +9,7 @@ import { isSale } from "../sdk/contract/books/invoices.ts";
 import type { Effect } from "../sdk/contract/books/ledger.ts";
 import { formatMoney } from "../sdk/contract/money.ts";
 import { EffectFacts, NextInvoiceLines, steadyFacts } from "../ui/account/effect.tsx";
-import { formatDate, formatPeriod, lastDay, plural } from "../ui/format.ts";
+import { formatDate, formatPeriod, formatTime, lastDay, plural } from "../ui/format.ts";
 import { action, type FormSpec } from "../ui/forms/form.tsx";
 
 /** What follows from a change that nobody asked for in so many words. Each holds both before and after it is made. */
@@ -34,8 +34,13 @@ export function consequencesOf(rehearsal: Rehearsal): string[] {
     : after.customer.allowed
       ? "Access returns."
       : "Writes are still blocked.";
+  const [hadUntil, hasUntil] = [before, after].map(
+    ({ customer: { temporary_access }, rules }) =>
+      temporary_access && formatTime(temporary_access.until, rules.TIME_ZONE),
+  );
   return [
     access,
+    hadUntil && hasUntil && hadUntil !== hasUntil && `Temporary access ends at ${hasUntil}, in place of ${hadUntil}.`,
     bills.length === 1 &&
       (isNewPeriod
         ? `A new period, ${formatPeriod(is.period_start, is.period_end)}, is billed: ${total(bills)}.`

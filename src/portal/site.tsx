@@ -65,6 +65,7 @@ const detailsPage = portalPage("/details", (call) => ({
   form: action({
     fields: detailFields(call.customer),
     schema: CustomerChanges,
+    edits: true,
     submit: "Save",
     run: (changes) => updateCustomer(call, { id: call.customer.id }, changes),
     done: "Your details are saved.",

@@ -2,7 +2,7 @@ import { getPosition } from "../billing/position/position.ts";
 import { getUnbilled } from "../billing/pricing/charges.ts";
 import { cancelSubscription, undoCancellation } from "../billing/subscriptions.ts";
 import { found } from "../platform/http/problem.ts";
-import { beforeCancelling, periodFacts } from "../ui/account/customer.tsx";
+import { effectOfCancelling, periodFacts } from "../ui/account/customer.tsx";
 import { NextInvoiceLines } from "../ui/account/effect.tsx";
 import { liveOf } from "../ui/account/items.ts";
 import { holdings, PlanPrice } from "../ui/account/plan-choice.tsx";
@@ -88,11 +88,15 @@ export const subscriptionPages = [
     const isBilledAfter = charges.length > 0 || (usage.meters.length > 0 && !position.subscription?.trial);
     return {
       title: "Cancel your subscription",
-      lead: `${beforeCancelling(position)}${isBilledAfter ? " Any usage and charges that are not yet billed come on a last invoice." : ""}`,
       back: backToPlan(call),
       form: action({
         submit: "Cancel subscription",
         danger: true,
+        effect: async () =>
+          effectOfCancelling(
+            position,
+            isBilledAfter && "Any usage and charges that are not yet billed come on a last invoice.",
+          ),
         run: () => cancelSubscription(call, id, true),
         done: ({ canceled_at }) => ({
           message: canceled_at ? "Your subscription has ended." : "Your subscription ends with this period.",

@@ -1,15 +1,5 @@
-import { sha256 } from "../platform/ids.ts";
 import type { Endpoint } from "../sdk/contract/endpoints.ts";
-import {
-  checkbox,
-  Fault,
-  type Field,
-  type Fields,
-  listField,
-  numberField,
-  readPairs,
-  type Typed,
-} from "../ui/forms/fields.tsx";
+import { checkbox, Fault, type Field, type Fields, listField, numberField, readPairs } from "../ui/forms/fields.tsx";
 import type { PagesCall } from "./section.tsx";
 
 export const SCHEMES = {
@@ -123,31 +113,3 @@ export const endpointFields = (call: PagesCall, endpoint?: Endpoint, fixed?: Fie
     read: (text) => Object.fromEntries(readPairs(text)),
   },
 });
-
-const digestOf = async (name: string, text: unknown) =>
-  (
-    await sha256(
-      `${name} ${String(text ?? "")
-        .replaceAll("\r\n", "\n")
-        .trim()}`,
-    )
-  ).slice(0, 12);
-
-/**
- * A form remembers what it was drawn with, and saves only what its sender changed. Otherwise it would put back
- * whatever someone else had changed in the meantime.
- */
-export async function trackChanges(fields: Fields, typed: Typed = {}) {
-  const current = await Promise.all(Object.entries(fields).map(([name, { value }]) => digestOf(name, value)));
-  const drawn = String(typed.drawn || current.join(" ")).split(" ");
-  const changed = new Set<string>();
-  for (const name of Object.keys(fields)) if (!drawn.includes(await digestOf(name, typed[name]))) changed.add(name);
-  return {
-    fields: {
-      ...fields,
-      drawn: { label: "", type: "hidden", optional: true, value: current.join(" "), read: () => undefined },
-    } satisfies Fields,
-    onlyChanged: <Input extends object>(input: Input) =>
-      Object.fromEntries(Object.entries(input).filter(([name]) => changed.has(name))) as Partial<Input>,
-  };
-}

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { DAY } from "../platform/time.ts";
 import { type Endpoint, EndpointChanges, NewEndpoint, Recovery, SecretRotation } from "../sdk/contract/endpoints.ts";
 import { formatTime, plural } from "../ui/format.ts";
+import { onlyChanged } from "../ui/forms/edits.ts";
 import { checkbox, type Fields, overlapField, type Typed, timeField } from "../ui/forms/fields.tsx";
 import { action, type Outcome } from "../ui/forms/form.tsx";
 import type { View } from "../ui/site/site.tsx";
@@ -17,7 +18,7 @@ import {
   updateEndpoint,
 } from "../webhooks/endpoints/endpoints.ts";
 import { revealSecret, rotateSecret } from "../webhooks/endpoints/rotation.ts";
-import { endpointFields, envelopeField, SCHEMES, secretField, trackChanges } from "./endpoint-fields.ts";
+import { endpointFields, envelopeField, SCHEMES, secretField } from "./endpoint-fields.ts";
 import { sentUnless } from "./holds.tsx";
 import { type PagesCall, sectionPage, toTab, within } from "./section.tsx";
 
@@ -96,8 +97,8 @@ export const endpointForms = [
     }),
   })),
 
-  endpointForm("edit", async (call, endpoint, { typed }) => {
-    const { fields, onlyChanged } = await trackChanges(endpointFields(call, endpoint), typed);
+  endpointForm("edit", (call, endpoint, { typed = {} }) => {
+    const fields = endpointFields(call, endpoint);
     const { header_names: names } = endpoint;
     return {
       title: "Edit the endpoint",
@@ -105,9 +106,10 @@ export const endpointForms = [
       form: action({
         fields: { ...fields, ...(names.length > 0 && { drop: checkbox(`Stop sending ${names.join(", ")}`, false) }) },
         schema: EndpointChanges.extend({ drop: z.boolean().optional() }),
+        edits: true,
         submit: "Save",
         run: ({ drop, ...input }) =>
-          updateEndpoint(call, endpoint.id, { ...(drop && { headers: {} }), ...onlyChanged(input) }),
+          updateEndpoint(call, endpoint.id, { ...(drop && { headers: {} }), ...onlyChanged(fields, typed, input) }),
         done: "The endpoint is saved.",
       }),
     };

@@ -227,3 +227,35 @@ test("an endpoint is added, edited, disabled, enabled and deleted", async () => 
   expect(await all(app, "/v1/endpoints")).toMatchObject([{ status: "enabled", header_names: [] }]);
   expect((await tab.submit(`${added.path}/delete`)).text).toContain("No endpoints yet");
 });
+
+test("an old form saves only what its sender changed", async () => {
+  const { app, customer, tab, page } = await atTheDesk();
+  async function sendOld(path, meanwhile, typed) {
+    const { form } = await tab.open(path);
+    await ok(meanwhile());
+    const answer = await tab.post(path, { ...form, ...typed });
+    if (answer.text.includes("Nothing is done yet")) await tab.post(path, answer.form);
+  }
+  await sendOld(`${page}/edit`, () => app.patch(customer.path, { address: "1 Street" }), { name: "New" });
+  await sendOld(`${page}/terms`, () => app.patch(customer.path, { terms_days: 30 }), { tax_exempt: "on" });
+  expect(await customer.read()).toMatchObject({
+    name: "New",
+    address: "1 Street",
+    terms_days: 30,
+    tax_exempt: true,
+  });
+  const noFines = () => admin.patch(`/v1/apps/${app.id}`, { fines_enabled: false });
+  await sendOld(`/console/apps/${app.id}/edit`, noFines, { name: "Renamed" });
+  expect(await ok(app.get("/v1/app"))).toMatchObject({ name: "Renamed", fines_enabled: false });
+  const dearer = () => admin.patch("/v1/plans/standard", { amount: 60_000 });
+  await sendOld("/console/plans/standard/edit", dearer, { name: "Usual" });
+  expect(await ok(admin.get("/v1/plans/standard"))).toMatchObject({ name: "Usual", amount: 60_000 });
+});
+
+test("a second grant of access shows the end that it replaces", async () => {
+  const { tab, page } = await atTheDesk();
+  const { form } = await tab.open(`${page}/grant-access`);
+  await tab.submit(`${page}/grant-access`, { until: "2027-02-25T12:00", reason: "Promised" });
+  const { text } = await tab.post(`${page}/grant-access`, { ...form, reason: "Promised" });
+  expect(text).toMatch(/Nothing is done yet.*access ends at 4 Jan.*in place of 25 Feb/);
+});

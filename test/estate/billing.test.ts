@@ -155,3 +155,13 @@ test("the report lists who is blocked now and who soon will be, and owners come 
     .poll(async () => (await ops.get("/metrics")).text, { timeout: 30_000 })
     .toContain('doorbell_owners_suspended{worker="estate"} 1');
 });
+
+test("a landlord who was erased in billing is blocked in no report, and becomes a customer again", async () => {
+  const app = await wireEstate({ webhooks: false });
+  const landlord = await newUser();
+  await ok(landlord.post("/api/billing/cancel", { at_period_end: false }));
+  const { id } = await ok(app.post(`/v1/customers/${landlord.owner_id}/erase`, {}));
+  expect((await ok(app.get("/v1/reports/blocked"))).data).toEqual([]);
+  await ok(landlord.get("/api/billing/account"));
+  expect((await ok(app.get(`/v1/customers/${landlord.owner_id}`))).id).not.toBe(id);
+});

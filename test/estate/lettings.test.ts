@@ -87,6 +87,9 @@ test("an offer that is declined or withdrawn frees its days, names nobody, and k
   expect((await landlord.get("/api/notifications")).text).not.toContain("Sample Tenant");
   expect(await told(tenant)).toEqual(["lease.offered", "lease.offered", "lease.withdrawn"]);
   expect((await ok(tenant.get("/api/properties"))).data).toEqual([]);
+  await ok(landlord.patch(`/api/properties/${property_id}`, { address: "1 Sample Street" }));
+  expect((await tenant.get("/api/leases")).text).not.toContain("Sample Street");
+  expect(await refusal(offer("0027-01-01"))).toBe("422 invalid_request");
   await ok(landlord.delete(`/api/properties/${property_id}`));
 });
 

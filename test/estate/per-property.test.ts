@@ -104,3 +104,14 @@ test("a property whose leases are over can be archived, and is then neither coun
   await ok(landlord.post("/api/billing/preview", { quantity: 1 }));
   expect([await landlord.write(), await landlord.write()]).toEqual([201, 402]);
 });
+
+test("a waiting limit does not hold once the landlord has cancelled, and must be raised before they stay", async () => {
+  const landlord = await landlordOfTwo({ trial_days: 0, amount: 100 });
+  for (const quantity of [5, 2]) await ok(landlord.post("/api/billing/change-plan", { plan: "each", quantity }));
+  await ok(landlord.post("/api/billing/cancel", { at_period_end: true }));
+  expect(await landlord.write()).toBe(201);
+  expect(await refusal(landlord.post("/api/billing/undo-cancel"))).toBe("409 too_many_properties");
+  await ok(landlord.post("/api/billing/change-plan", { quantity: 3 }));
+  await ok(landlord.post("/api/billing/undo-cancel"));
+  expect(await landlord.write()).toBe(402);
+});

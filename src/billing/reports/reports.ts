@@ -9,6 +9,7 @@ import type { Page } from "../../sdk/contract/common.ts";
 import { sumOf } from "../core/arithmetic.ts";
 import { presentCustomer, selectCustomers } from "../customers.ts";
 import type { BillingDeps, BooksReader } from "../deps.ts";
+import { IS_ERASED } from "../erase.ts";
 import { payments } from "../store/ledger-schema.ts";
 import { pageIn } from "../store/lists.ts";
 import { inMode, modeOf } from "../store/mode.ts";
@@ -33,8 +34,9 @@ export async function listBlocked(
     sql`${clock} is not null and ${blocks_at} <= ${clock} + ${days * DAY}`,
   ];
   const order = sql`${blocks_at}, ${seq}`;
+  const listed = and(eq(customers.app_id, app.id), sql`not ${IS_ERASED}`);
   const pages = groups.flatMap((group) =>
-    beyondCursor.map((range) => pageIn(customers, and(eq(customers.app_id, app.id), range, group), order, limit + 1)),
+    beyondCursor.map((range) => pageIn(customers, and(listed, range, group), order, limit + 1)),
   );
   const read = () => selectCustomers(deps).where(or(...pages));
   const rows = await readCurrent(deps, read, ({ customer }) => customer);

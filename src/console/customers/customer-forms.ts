@@ -91,6 +91,7 @@ export const customerForms = [
     form: action({
       fields: detailFields(customer),
       schema: CustomerChanges,
+      edits: true,
       submit: "Save",
       run: (changes) => updateCustomer(call, customer, changes),
       done: "The details are saved.",

@@ -179,6 +179,7 @@ export const subscriptionForms = [
         },
       },
       schema: CustomerChanges,
+      edits: true,
       submit: "Save",
       preview: PREVIEW_LABEL,
       run: (call, changes) => updateCustomer(call, customer, changes),

@@ -82,6 +82,7 @@ export const addOnPages = [
       form: action({
         fields: { name: { label: "Name", value: addOn.name }, ...priceFields(addOn), ...accessFields(LIMITS, addOn) },
         schema: AddOnChanges,
+        edits: true,
         submit: "Save",
         effect: (changes) => effectOfEdit(factsOf(addOn), factsOf({ ...addOn, ...withBlanksEmptied(changes) })),
         run: (changes) => updateAddOn(call, code, withBlanksEmptied(changes)),

@@ -121,6 +121,7 @@ export const couponPages = [
       form: action({
         fields: limitFields(call.settings.TIME_ZONE, coupon),
         schema: CouponChanges,
+        edits: true,
         submit: "Save",
         run: (changes) => updateCoupon(call, code, changes),
         done: "The coupon is saved.",

@@ -94,6 +94,7 @@ export const meterPages = [
       form: action({
         fields: meterFields(plan, meter),
         schema: Meter.omit({ code: true }),
+        edits: true,
         submit: "Save",
         effect: (terms) => effectOfEdit(factsOf(plan, meter), factsOf(plan, { code, ...terms })),
         run: (terms) => saveMeters(call, plan, plan.meters.with(plan.meters.indexOf(meter), { code, ...terms })),

@@ -113,6 +113,7 @@ export const planPages = [
           ...termFields(plan),
         },
         schema: PlanChanges,
+        edits: true,
         submit: "Save",
         effect: (changes) => effectOfEdit(factsOf(plan), factsOf({ ...plan, ...withBlanksEmptied(changes) })),
         run: (changes) => updatePlan(call, code, withBlanksEmptied(changes)),

@@ -146,7 +146,7 @@ export async function switchRole(call: UserCall, role: Role) {
   return presentSession(session, role, ownerIn(results));
 }
 
-/** Billing and accepted leases keep the name that they were given. */
+/** Billing keeps the name that it was given, and an accepted lease its tenant's. */
 export async function updateDetails({ db, session }: SessionCall, changes: z.output<typeof DetailChanges>) {
   const [details] = await db
     .update(users)

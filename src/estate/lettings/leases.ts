@@ -52,7 +52,8 @@ export const selectLeases = ({ db }: DbDeps, where: SQL | undefined) =>
       seq: leases.seq,
       lease: leases,
       property_name: properties.name,
-      property_address: properties.address,
+      // An offer that is over may have gone to the wrong person.
+      property_address: sql<string | null>`iif(${holdsItsDays}, ${properties.address}, null)`,
       landlord_name: users.name,
     })
     .from(leases)

@@ -36,7 +36,8 @@ const OFFERS_ANNOUNCED = 20;
 export const NewLease = z.object({
   property_id: z.string().max(100),
   tenant_email: UserEmail.meta({ description: "It need not have an account yet." }),
-  starts_on: z.iso.date(),
+  // A browser's date field makes 0027 of a year that is typed as 27.
+  starts_on: z.iso.date().refine((day) => day >= "1900", "Must be in 1900 or later"),
   ends_on: EndsOn.default(null),
   needs_proof: z.boolean().default(false).meta({
     description:

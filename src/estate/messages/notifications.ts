@@ -1,4 +1,4 @@
-import { and, countDistinct, eq, isNotNull, isNull, sql } from "drizzle-orm";
+import { and, countDistinct, eq, isNotNull, isNull, lte, sql } from "drizzle-orm";
 import * as z from "zod";
 import { type DbDeps, insertRows } from "../../platform/db/d1.ts";
 import { paging, toPage } from "../../platform/db/paging.ts";
@@ -110,8 +110,13 @@ export const markSeen = (call: SessionCall, link: string) =>
     .set({ read_at: call.now() })
     .where(and(visibleTo(call, notifications), isNull(notifications.read_at), eq(notifications.link, link)));
 
-export async function markNotificationsRead(call: SessionCall) {
-  const unread = and(visibleTo(call, notifications), isNull(notifications.read_at));
+/** Those that were there at `shownAt`. */
+export async function markNotificationsRead(call: SessionCall, shownAt = call.now()) {
+  const unread = and(
+    visibleTo(call, notifications),
+    isNull(notifications.read_at),
+    lte(notifications.created_at, shownAt),
+  );
   const marked = await call.db
     .update(notifications)
     .set({ read_at: call.now() })

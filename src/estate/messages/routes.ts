@@ -26,7 +26,7 @@ export const messageRoutes = [
       summary: "Mark every notification as read",
       response: z.object({ marked: z.int() }),
     },
-    markNotificationsRead,
+    (call) => markNotificationsRead(call),
   ),
   ops(
     {

@@ -137,11 +137,12 @@ export const accountPages = [
 
   userPage("/account/details", (call) => ({
     title: "Edit your details",
-    lead: "Invoices and accepted leases keep the name that they have.",
+    lead: "Your landlords go on seeing the name that you accepted their lease under. To change the name on your invoices, ask us.",
     back: toAccount,
     form: action({
       fields: { name: { ...nameField, value: call.session.name }, phone: { ...phoneField, value: call.session.phone } },
       schema: DetailChanges.required({ name: true }),
+      edits: true,
       submit: "Save",
       run: (changes) => updateDetails(call, changes),
       done: "Your details are saved.",

@@ -1,7 +1,7 @@
 import { MAX_SLIP_FORM_BYTES } from "../../sdk/contract/books/slips.ts";
 import {
-  beforeCancelling,
   CreditLead,
+  effectOfCancelling,
   InvoiceTable,
   PayingSteps,
   PositionBadge,
@@ -13,9 +13,10 @@ import { InvoiceSheet, invoiceName } from "../../ui/account/invoice.tsx";
 import { holdings } from "../../ui/account/plan-choice.tsx";
 import { Button, Card, Facts } from "../../ui/components.tsx";
 import { formatDate } from "../../ui/format.ts";
-import { action, Post } from "../../ui/forms/form.tsx";
+import { action, Post, UNSEEN } from "../../ui/forms/form.tsx";
 import { pageOf } from "../../ui/table.tsx";
-import { type Choices, getChoices, isByProperty } from "../subscription/choices.ts";
+import type { UserCall } from "../auth/sessions.ts";
+import { type Choices, getChoices, isByProperty, keepSubscription } from "../subscription/choices.ts";
 import {
   cancelSubscription,
   getBillingAccount,
@@ -24,7 +25,6 @@ import {
   getPaymentInstructions,
   getPosition,
   listInvoices,
-  undoCancellation,
   uploadSlip,
 } from "../subscription/subscription.ts";
 import { BILLING, landlordPage } from "./auth.ts";
@@ -64,6 +64,11 @@ function SubscriptionCard({ choices, pausesOn }: SubscriptionProps) {
       </div>
     </Card>
   );
+}
+
+async function ifCancelled(call: UserCall) {
+  const { subscription } = await getBillingAccount(call);
+  return (subscription?.canceled_at || subscription?.cancel_at_period_end) && subscription;
 }
 
 export const billingPages = [
@@ -118,9 +123,11 @@ export const billingPages = [
   ...planPages,
 
   landlordPage("/billing/cancel", async (call) => {
+    const position = await getPosition(call);
     const form = action({
       submit: "Cancel subscription",
       danger: true,
+      effect: async () => effectOfCancelling(position, "Afterwards you can still read everything."),
       run: () => cancelSubscription(call, { at_period_end: true }),
       done: ({ canceled_at }) => ({
         message: canceled_at ? "Your subscription has ended." : "Your subscription will not renew.",
@@ -128,9 +135,8 @@ export const billingPages = [
     });
     return {
       title: "Cancel your subscription",
-      lead: `${beforeCancelling(await getPosition(call))} Afterwards you can still read everything.`,
       back: toBilling,
-      form: orIfDone(form, "subscription_canceled", async () => (await getBillingAccount(call)).subscription),
+      form: orIfDone(form, ["subscription_canceled", UNSEEN], () => ifCancelled(call)),
     };
   }),
 
@@ -139,7 +145,7 @@ export const billingPages = [
     back: toBilling,
     form: action({
       submit: "Keep my subscription",
-      run: () => undoCancellation(call),
+      run: () => keepSubscription(call),
       done: "Your subscription will renew.",
     }),
   })),

@@ -198,6 +198,7 @@ export const leasePages = [
       form: action({
         fields: { ends_on: lastDayField(lease.ends_on) },
         schema: LeaseChanges,
+        edits: true,
         submit: "Save",
         run: (changes) => updateLease(call, id, changes),
         done: "The lease is saved.",

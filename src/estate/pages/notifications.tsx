@@ -1,4 +1,6 @@
+import * as z from "zod";
 import { Badge, Card, Empty, Time, type Tone } from "../../ui/components.tsx";
+import { numberField } from "../../ui/forms/fields.tsx";
 import { action, Post } from "../../ui/forms/form.tsx";
 import { Icon, type IconName } from "../../ui/icons.tsx";
 import { Pager, pageOf } from "../../ui/table.tsx";
@@ -36,12 +38,23 @@ export const notificationPages = [
   userPage(
     "/notifications",
     async (call, { query }) => {
+      const values = { shown_at: String(call.now()) };
       const { data, next_cursor } = await listNotifications(call, { ...pageOf(query), per: "change" });
       const [hasUnread, isLandlord] = [data.some(({ read }) => !read), call.session.role === "landlord"];
       return {
         title: "Notifications",
-        actions: (hasUnread || next_cursor) && <Post to="/notifications">Mark all as read</Post>,
-        form: action({ submit: "Mark all as read", run: () => markNotificationsRead(call), done: () => ({}) }),
+        actions: (hasUnread || next_cursor) && (
+          <Post to="/notifications" values={values}>
+            Mark all as read
+          </Post>
+        ),
+        form: action({
+          fields: { shown_at: numberField("Shown at", null, { type: "hidden", optional: true }) },
+          schema: z.object({ shown_at: z.number().optional() }),
+          submit: "Mark all as read",
+          run: ({ shown_at }) => markNotificationsRead(call, shown_at),
+          done: () => ({}),
+        }),
         body: (
           <Card>
             {data.length > 0 ? (

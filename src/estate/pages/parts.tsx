@@ -12,12 +12,12 @@ export const timeZoneOf = (c: Context) => String(c.req.raw.cf?.timezone ?? "UTC"
 export const todayAt = (c: Context, now: number) =>
   Temporal.Instant.fromEpochMilliseconds(now).toZonedDateTimeISO(timeZoneOf(c)).toPlainDate().toString();
 
-/** The second of two taps is refused with `code`. `answer` gives what the first one made, if that is what was asked. */
-export const orIfDone = (form: Action, code: string, answer: () => Promise<unknown>): Action => ({
+/** The second of two taps is refused with one of `codes`. `answer` gives what the first one made, if that is what was asked. */
+export const orIfDone = (form: Action, codes: string[], answer: () => Promise<unknown>): Action => ({
   ...form,
   run: (typed) =>
     form.run(typed).catch(async (error) => {
-      const made = error instanceof Problem && error.code === code && (await answer());
+      const made = error instanceof Problem && codes.includes(error.code) && (await answer());
       return made || Promise.reject(error);
     }),
 });

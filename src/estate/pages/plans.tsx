@@ -93,11 +93,10 @@ export const planPages = [
           ? { tone: "warn", message: "You are subscribed. It starts once what is overdue is paid." }
           : { message: "You are subscribed." },
     });
-    const ifDone = () => ifAsAsked(call, choices, typed);
     return {
       title: "Subscribe",
       back: toBilling,
-      form: orIfDone(orIfDone(form, "subscription_exists", ifDone), UNSEEN, ifDone),
+      form: orIfDone(form, ["subscription_exists", UNSEEN], () => ifAsAsked(call, choices, typed)),
     };
   }),
 
@@ -121,7 +120,7 @@ export const planPages = [
       title,
       lead: `${has} ${whenItStarts(live)}`,
       back: toBilling,
-      form: orIfDone(form, UNSEEN, () => ifAsAsked(call, choices, typed)),
+      form: orIfDone(form, [UNSEEN], () => ifAsAsked(call, choices, typed)),
     };
   }),
 ];

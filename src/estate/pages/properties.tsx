@@ -110,6 +110,7 @@ export const propertyPages = [
       form: action({
         fields: fieldsOf(property),
         schema: NewProperty,
+        edits: true,
         submit: "Save",
         run: (changes) => updateProperty(call, id, changes),
         done: "The property is saved.",

@@ -134,6 +134,7 @@ export const repairPages = [
         reply: { label: "Reply to the tenant", optional: "clearable", value: reply, ...paragraphs },
       },
       schema: MaintenanceChanges,
+      edits: true,
       submit: "Save",
       run: (changes) => updateMaintenance(call, id, changes),
       done: () => ({ message: "The repair is saved.", to: repairLink(id) }),

@@ -69,16 +69,21 @@ async function frame(visitor: Visitor, c: Context): Promise<Frame> {
   };
 }
 
-export const landlordSite = createSite<EstateDeps, Visitor>({ name: "estate", signIn: "/sign-in", identify, frame }, [
-  openPage("/", ({ session }, { c }) => c.redirect(session ? HOMES[session.role] : "/sign-in")),
-  openPage(NO_PAGE, () => {
-    throw new Problem(404, "page_not_found", "There is no page at this address. Check how it is spelt.");
-  }),
-  ...accountPages,
-  ...recoveryPages,
-  ...propertyPages,
-  ...leasePages,
-  ...repairPages,
-  ...notificationPages,
-  ...billingPages,
-]);
+const whose = ({ session }: Visitor) => session?.user_id;
+
+export const landlordSite = createSite<EstateDeps, Visitor>(
+  { name: "estate", signIn: "/sign-in", identify, whose, frame },
+  [
+    openPage("/", ({ session }, { c }) => c.redirect(session ? HOMES[session.role] : "/sign-in")),
+    openPage(NO_PAGE, () => {
+      throw new Problem(404, "page_not_found", "There is no page at this address. Check how it is spelt.");
+    }),
+    ...accountPages,
+    ...recoveryPages,
+    ...propertyPages,
+    ...leasePages,
+    ...repairPages,
+    ...notificationPages,
+    ...billingPages,
+  ],
+);

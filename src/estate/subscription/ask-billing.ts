@@ -9,8 +9,8 @@ const PASSED_ON = [404, 409, 413, 415, 422];
 /** Whoever looks up ends the call by its signal, so the client's own deadline must come later. */
 const LOOKUP_SLACK_MS = 2 * SECOND;
 
-export const billingUnavailable = () =>
-  new Problem(503, "billing_unavailable", "Billing cannot be reached. Try again shortly.", { retry_after: 30 });
+export const billingUnavailable = (detail = "Billing cannot be reached. Try again shortly.") =>
+  new Problem(503, "billing_unavailable", detail, { retry_after: 30 });
 
 /** Calls billing, and turns its failures into refusals that the caller can act on. */
 export async function askBilling<Result>(

@@ -8,7 +8,7 @@ import { changeFrom, liveOf, renewsWith } from "../../ui/account/items.ts";
 import { landlordOf, type SessionCall, type UserCall } from "../auth/sessions.ts";
 import { owners, properties } from "../schema.ts";
 import { findPlans, plansFor } from "./plans.ts";
-import { asCustomer, changeSubscription } from "./subscription.ts";
+import { asCustomer, changeSubscription, undoCancellation } from "./subscription.ts";
 
 // A landlord's choice of a plan and, where it is priced by the property, of how many.
 
@@ -55,10 +55,14 @@ function limitOn(plan: Plan, quantity: number, choices: Choices) {
   return plan.limits.properties === undefined ? null : roomOn(plan, choices);
 }
 
+function limitOfNext(next: Subscription["next"] | undefined, choices: Choices) {
+  const plan = choices.plans.find(({ code }) => code === next?.plan);
+  return next && plan ? limitOn(plan, next.quantity, choices) : null;
+}
+
 /** Otherwise a landlord could choose to pay for one from the next period, add fifty meanwhile, and keep them. */
 async function keepNextLimit(call: SessionCall, next: Subscription["next"] | undefined, choices: Choices) {
-  const plan = choices.plans.find(({ code }) => code === next?.plan);
-  const next_limit = next && plan ? limitOn(plan, next.quantity, choices) : null;
+  const next_limit = limitOfNext(next, choices);
   await call.db
     .update(owners)
     .set({ next_limit })
@@ -66,11 +70,20 @@ async function keepNextLimit(call: SessionCall, next: Subscription["next"] | und
   return next_limit;
 }
 
-/** The change may have been called off elsewhere. While billing cannot say, it limits nobody. */
+/** The change may have been called off elsewhere. It limits nobody who has cancelled, or while billing cannot say. */
 export async function confirmNextLimit(call: UserCall) {
   if (call.session.next_limit === null) return null;
   const choices = await getChoices(call).catch((error) => (error instanceof Problem ? null : Promise.reject(error)));
-  return choices && keepNextLimit(call, choices.live?.next, choices);
+  return !choices || choices.live?.cancel_at_period_end ? null : keepNextLimit(call, choices.live?.next, choices);
+}
+
+/** Takes back a cancellation, unless properties were added meanwhile that the next period would not pay for. */
+export async function keepSubscription(call: UserCall) {
+  const choices = call.session.next_limit === null ? undefined : await getChoices(call);
+  const limit = choices?.live?.cancel_at_period_end ? limitOfNext(choices.live.next, choices) : null;
+  if (!choices || limit === null || choices.owned <= limit) return undoCancellation(call);
+  const detail = `You have ${choices.owned} properties, and had chosen a limit of ${limit} from the next period. Change that first.`;
+  throw new Problem(409, "too_many_properties", detail);
 }
 
 const leastOn = (plan: Plan, choices: Choices) => Math.max(1, choices.owned - roomOn(plan, choices));

@@ -60,16 +60,17 @@ export async function provisionOwner(deps: EstateDeps, id: string): Promise<Prov
   const tryAgainAt = (provision_at: number | null) => db.update(owners).set({ provision_at }).where(eq(owners.id, id));
   try {
     const customer = { external_ref: id, name: row.name, email: row.email, plan: settings.DEFAULT_PLAN };
-    const options = { idempotencyKey: `customer:${id}`, requestId, retries: 0, timeoutMs: settings.GATE_DEADLINE };
-    await billing.customers.create(customer, options);
+    const options = { requestId, retries: 0, timeoutMs: settings.GATE_DEADLINE };
+    await billing.customers.create(customer, { ...options, idempotencyKey: `customer:${id}` }).catch((error) => {
+      // The key has made a customer already, who may have been erased since. One who is still there stays as they are.
+      const isSpent = error instanceof DoorbellError && error.code === "idempotency_key_reused";
+      return isSpent ? billing.customers.create(customer, options) : Promise.reject(error);
+    });
   } catch (error) {
-    // A key is kept only with a success, so a clash means that a backfill has created the customer.
-    if (!(error instanceof DoorbellError && error.code === "idempotency_key_reused")) {
-      log.warn("owner.provision_failed", { owner_id: id, error });
-      // The wait grows with the owner's age, so that one who is always refused does not crowd out the rest.
-      await tryAgainAt(now() + Math.min(Math.floor((now() - row.owner.created_at) / 10), HOUR));
-      return failureOf(error);
-    }
+    log.warn("owner.provision_failed", { owner_id: id, error });
+    // The wait grows with the owner's age, so that one who is always refused does not crowd out the rest.
+    await tryAgainAt(now() + Math.min(Math.floor((now() - row.owner.created_at) / 10), HOUR));
+    return failureOf(error);
   }
   await tryAgainAt(null);
   log.info("owner.provisioned", { owner_id: id });

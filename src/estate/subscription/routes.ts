@@ -8,7 +8,7 @@ import { MAX_SLIP_FORM_BYTES, NewSlip, Slip } from "../../sdk/contract/books/sli
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
 import { Plan } from "../../sdk/contract/pricing/plans.ts";
 import { asLandlord, asUser } from "../auth/guards.ts";
-import { changePlan, PlanChoice, previewChoice, subscribe } from "./choices.ts";
+import { changePlan, keepSubscription, PlanChoice, previewChoice, subscribe } from "./choices.ts";
 import {
   Access,
   BillingAccount,
@@ -22,7 +22,6 @@ import {
   listInvoices,
   listOpenPlans,
   listSlips,
-  undoCancellation,
   uploadSlip,
 } from "./subscription.ts";
 
@@ -183,8 +182,8 @@ export const billingRoutes = [
       path: "/api/billing/undo-cancel",
       summary: "Keep a subscription that was set to end",
       response: Subscription,
-      refusals,
+      refusals: { ...refusals, 409: ofChoices[409] },
     },
-    undoCancellation,
+    keepSubscription,
   ),
 ];

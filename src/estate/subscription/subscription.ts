@@ -64,9 +64,18 @@ export async function asCustomer<Result>(
   });
 }
 
+/** Billing may have made the change, and only its answer be lost. */
+const changeAsCustomer: typeof asCustomer = (call, use) =>
+  asCustomer(call, use).catch((error) => {
+    if (!(error instanceof Problem && error.code === "billing_unavailable")) throw error;
+    throw billingUnavailable(
+      "Billing did not answer, so this may have gone through. Look under Billing before you try again.",
+    );
+  });
+
 /** Rings the gate afterwards, so that the next request sees the change without waiting for its webhook. */
 export const changeSubscription: typeof asCustomer = async (call, use) => {
-  const result = await asCustomer(call, use);
+  const result = await changeAsCustomer(call, use);
   const owner_id = landlordOf(call);
   await call.gate.ring(owner_id).catch((error) => call.log.warn("gate.store_failed", { owner_id, error }));
   return result;
@@ -118,7 +127,7 @@ const keyForBilling = async (call: UserCall) =>
 export async function uploadSlip(call: UserCall, slip: { file: Blob; amount: number; reference?: string }) {
   const timeoutMs = call.settings.GATE_DEADLINE + Math.ceil(slip.file.size / UPLOAD_BYTES_PER_MS);
   const idempotencyKey = await keyForBilling(call);
-  return asCustomer(call, (client, ref, options) =>
+  return changeAsCustomer(call, (client, ref, options) =>
     client.slips.upload(ref, slip, { ...options, timeoutMs, idempotencyKey, retries: 0 }),
   );
 }

@@ -178,12 +178,15 @@ export function periodFacts({ status, period_start, period_end, cancel_at_period
 }
 
 /** What cancelling at the period's end would leave, to be read beforehand. */
-export function beforeCancelling({ subscription, allowed, pause, owed, currency, enforcement }: Position) {
+export function effectOfCancelling(position: Position, more: string | false) {
+  const { subscription, allowed, pause, owed, currency, enforcement } = position;
   const last = allowed && subscription?.last_day;
   const stops = enforcement === "enforce" && pause?.cause === "unpaid" && pause.on;
   const unless = last && stops && stops <= last ? `, unless an unpaid invoice pauses it on ${formatDate(stops)}` : "";
   const running = last ? `You can use it through ${formatDate(last)}${unless}. ` : "";
-  return `${running}It will not renew${owed > 0 ? `, and the ${formatMoney(owed, currency)} that you owe is still to pay` : ""}.`;
+  const debt = owed > 0 ? `, and the ${formatMoney(owed, currency)} that you owe is still to pay` : "";
+  const text = `${running}It will not renew${debt}. ${more || ""}`.trim();
+  return { facts: text, view: <p>{text}</p> };
 }
 
 export const detailFields = (customer?: Customer): Fields => ({

@@ -1,9 +1,10 @@
-import { type Child, type PropsWithChildren, useContext } from "hono/jsx";
+import { type Child, createContext, type PropsWithChildren, useContext } from "hono/jsx";
 import * as z from "zod";
 import { Problem, validate } from "../../platform/http/problem.ts";
 import { sha256 } from "../../platform/ids.ts";
 import { Allowed, type Link, Notice, TimeZone } from "../components.tsx";
 import { humanize } from "../format.ts";
+import { DRAWN, drawnWith, upToDate } from "./edits.ts";
 import { type Fields, Input, readFields, type Typed } from "./fields.tsx";
 import { forPeople, plainFault } from "./plain-words.ts";
 import { inView, Refusal, useFaults } from "./refusal.tsx";
@@ -14,6 +15,9 @@ export const ONCE = "_once";
 export const PREVIEW = "_preview";
 /** Holds the page's way back, for a second sending that finds the page gone. */
 export const BACK = "_back";
+/** Holds the account that the form was drawn for, where an address does not say whose a page is. */
+export const WHOSE = "_whose";
+export const Whose = createContext<string | undefined>(undefined);
 
 /** Holds a digest of the effect that was shown, so that a form never does what nobody has seen. */
 const SEEN = "_seen";
@@ -38,6 +42,8 @@ export interface FormSpec<Schema extends z.ZodType, Answer> {
   /** The label of a second button, which only draws the page again. */
   preview?: string;
   danger?: boolean;
+  /** Its fields start with what is stored, and one that is left alone keeps what is stored by the time it is sent. */
+  edits?: boolean;
   /** What `run` would do, as data and to look at. It must not depend on any field of free text. `summary` is also told afterwards. */
   effect?(input: z.output<Schema>): Promise<{ facts: unknown; view: Child; summary?: string }>;
   run(input: z.output<Schema>): Promise<Answer>;
@@ -45,7 +51,7 @@ export interface FormSpec<Schema extends z.ZodType, Answer> {
   done: string | ((answer: Answer) => Outcome);
 }
 
-export interface Action extends Pick<FormSpec<never, never>, "submit" | "preview" | "danger"> {
+export interface Action extends Pick<FormSpec<never, never>, "submit" | "preview" | "danger" | "edits"> {
   fields: Fields;
   /** The effect of what was typed, or of what the form starts with. Or else why that would be refused. */
   foresee(typed?: Typed): Promise<Foreseen | Problem | undefined>;
@@ -91,7 +97,8 @@ export function parsePlainly<Schema extends z.ZodType>(schema: Schema, value: un
 /** The one way to declare a form: its fields, the operation that it calls, and what to say afterwards. */
 export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, Answer>): Action {
   const { fields = {}, schema = z.object({}), run, done } = spec;
-  const inputOf = (typed: Typed) => parsePlainly(schema, readFields(fields, typed)) as z.output<Schema>;
+  const inputOf = (typed: Typed) =>
+    parsePlainly(schema, readFields(fields, upToDate(fields, typed))) as z.output<Schema>;
   let summary: string | undefined;
   async function effectOf(typed: Typed) {
     const effect = await spec.effect?.(inputOf(typed));
@@ -101,7 +108,9 @@ export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, 
     ...spec,
     fields,
     foresee: (typed) =>
-      effectOf(filledIn(fields, typed)).catch((error) => (error instanceof Problem ? error : Promise.reject(error))),
+      effectOf(filledIn(fields, typed && upToDate(fields, typed))).catch((error) =>
+        error instanceof Problem ? error : Promise.reject(error),
+      ),
     async run(typed) {
       const input = inputOf(typed);
       validate(Sending, typed);
@@ -114,11 +123,15 @@ export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, 
   };
 }
 
-/** A button that sends a form with no fields. */
-export const Post = ({ to, children }: PropsWithChildren<{ to: string }>) =>
+const Hidden = (values: Record<string, string | false | undefined>) => (
+  <>{Object.entries(values).map(([name, value]) => value && <input type="hidden" name={name} value={value} />)}</>
+);
+
+/** A button that sends a form with nothing to type. */
+export const Post = ({ to, values, children }: PropsWithChildren<{ to: string; values?: Record<string, string> }>) =>
   !useContext(Allowed)(to, "post") ? null : (
     <form method="post" action={to}>
-      <input type="hidden" name={ONCE} value={crypto.randomUUID()} />
+      {Hidden({ [ONCE]: crypto.randomUUID(), [WHOSE]: useContext(Whose), ...values })}
       <button type="submit" class="button">
         {children}
       </button>
@@ -139,17 +152,26 @@ interface FormProps {
   foreseen?: Foreseen | Problem;
 }
 
-export function Form({ action, address, back, cancels, typed, isDraft, refusal, foreseen }: FormProps) {
-  const { fields, submit, preview, danger } = action;
-  const isPreview = Boolean(typed?.[PREVIEW]);
+export function Form({ action, address, back, cancels, typed: sent, isDraft, refusal, foreseen }: FormProps) {
+  const { fields, submit, preview, danger, edits } = action;
+  const isPreview = Boolean(sent?.[PREVIEW]);
   const isUnseen = refusal?.code === UNSEEN;
-  const effect = foreseen instanceof Problem ? undefined : foreseen;
+  // After a failure of ours the change may have landed all the same. So sending it again must count as a repeat, and
+  // what it would do now says nothing of what it did.
+  const isInDoubt = Boolean(refusal && refusal.status >= 500);
+  const typed = sent && !isInDoubt ? upToDate(fields, sent) : sent;
+  const effect = foreseen instanceof Problem || isInDoubt ? undefined : foreseen;
   const unforeseen = foreseen instanceof Problem ? foreseen : undefined;
   const problem = isPreview || isUnseen ? unforeseen : refusal;
   const faults = useFaults(problem);
   const textOf = (name: string) => (typeof typed?.[name] === "string" ? typed[name] : "");
-  // After a failure of ours the change may have landed all the same, so sending it again must count as a repeat.
-  const once = (refusal && refusal.status >= 500 && textOf(ONCE)) || crypto.randomUUID();
+  const hidden = {
+    [ONCE]: (isInDoubt && textOf(ONCE)) || crypto.randomUUID(),
+    [WHOSE]: useContext(Whose),
+    [BACK]: back?.href,
+    [DRAWN]: edits && ((isInDoubt && textOf(DRAWN)) || drawnWith(fields)),
+    [SEEN]: isInDoubt ? textOf(SEEN) : effect?.digest,
+  };
   const hasFile = Object.values(fields).some(({ type }) => type === "file");
   return (
     <form method="post" action={address} class="form" enctype={hasFile ? "multipart/form-data" : undefined}>
@@ -164,8 +186,7 @@ export function Form({ action, address, back, cancels, typed, isDraft, refusal, 
       {!typed && unforeseen?.status === 409 && (
         <Notice tone="warn" title={forPeople(unforeseen.message, useContext(TimeZone))} />
       )}
-      <input type="hidden" name={ONCE} value={once} />
-      {back && <input type="hidden" name={BACK} value={back.href} />}
+      {Hidden(hidden)}
       {Object.entries(fields).map(([name, field]) => (
         <Input
           name={name}
@@ -179,7 +200,6 @@ export function Form({ action, address, back, cancels, typed, isDraft, refusal, 
           {isUnseen && <Notice tone="info" title={refusal.message} />}
           <h2>What this will do</h2>
           {effect.view}
-          <input type="hidden" name={SEEN} value={effect.digest} />
         </section>
       )}
       <div class="actions">

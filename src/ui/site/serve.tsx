@@ -8,7 +8,8 @@ import type { Platform } from "../../platform/platform.ts";
 import { HOUR, MINUTE } from "../../platform/time.ts";
 import { Allowed, Card, CurrentQuery, Empty, Facts, Notice, TimeZone } from "../components.tsx";
 import { humanize } from "../format.ts";
-import { Form, type Outcome, UNSEEN } from "../forms/form.tsx";
+import type { Typed } from "../forms/fields.tsx";
+import { Form, type Outcome, UNSEEN, WHOSE, Whose } from "../forms/form.tsx";
 import { forPeople } from "../forms/plain-words.ts";
 import { ANSWER, inView, Refusal } from "../forms/refusal.tsx";
 import { MAX_FORM_BYTES, readSent, textsOf } from "../forms/sent.ts";
@@ -24,6 +25,8 @@ interface Site<Deps, Visitor> {
   /** The dependencies, and the session where there is one. */
   identify(deps: Deps, c: Context): Promise<Visitor>;
   frame(visitor: Visitor | Deps, c: Context): Frame | Promise<Frame>;
+  /** The account that is signed in, where two accounts' pages have the same addresses. */
+  whose?(visitor: Visitor): string | undefined;
   /** Seals what cookies carry to a later page. A site whose outcomes hold secrets must have one. */
   vault?(deps: Deps): Seal;
 }
@@ -46,7 +49,7 @@ const Told = z.object({
   secret: z.string().optional(),
   tone: z.enum(["good", "warn"]).optional(),
 });
-const Draft = z.object({ path: z.string(), typed: z.record(z.string(), z.string()) });
+const Draft = z.object({ path: z.string(), whose: z.string().optional(), typed: z.record(z.string(), z.string()) });
 
 const Done = ({ message, detail, secret, tone = "good" }: Outcome) => (
   <Notice tone={tone} title={message}>
@@ -58,7 +61,7 @@ const addressOf = (c: Context) => c.req.url.slice(new URL(c.req.url).origin.leng
 
 /** A site's pages as a Hono app: its session, CSRF protection, its frame, and every error as a page. */
 export function createSite<Deps extends Platform, Visitor>(site: Site<Deps, Visitor>, routes: PageRoute<Visitor>[]) {
-  type SiteEnv = { Bindings: Deps; Variables: { visitor?: Visitor } };
+  type SiteEnv = { Bindings: Deps; Variables: { visitor?: Visitor; whose?: string; unsent?: Typed } };
   type SiteContext = Context<SiteEnv>;
   type Drawn = Extract<Result, { view: View }>;
   const outcomes = carried(`${site.name}_outcome`, Told, MINUTE);
@@ -95,9 +98,13 @@ export function createSite<Deps extends Platform, Visitor>(site: Site<Deps, Visi
         <TimeZone.Provider value={frame.timeZone}>
           <CurrentQuery.Provider value={queryOf(c.req.url)}>
             <Allowed.Provider value={frame.allows ?? (() => true)}>
-              <Layout frame={frame} heading={view} path={c.req.path} notice={notice}>
-                {typeof body === "function" ? body(parts.form) : (body ?? <div class="card narrow">{parts.form}</div>)}
-              </Layout>
+              <Whose.Provider value={c.get("whose")}>
+                <Layout frame={frame} heading={view} path={c.req.path} notice={notice}>
+                  {typeof body === "function"
+                    ? body(parts.form)
+                    : (body ?? <div class="card narrow">{parts.form}</div>)}
+                </Layout>
+              </Whose.Provider>
             </Allowed.Provider>
           </CurrentQuery.Provider>
         </TimeZone.Provider>
@@ -160,13 +167,13 @@ export function createSite<Deps extends Platform, Visitor>(site: Site<Deps, Visi
     return send(c, frame, { title: TROUBLES[refusal.status] ?? "This page is not available", body }, {}, refusal);
   }
 
-  /** A form met the end of its session. What was typed waits for the visitor's return, or else is shown for copying. */
-  async function keepTyped(c: SiteContext, refusal: Problem, signIn?: string) {
-    const { typed = {} } = c.req.raw.bodyUsed ? {} : await readSent(c.req.raw, MAX_FORM_BYTES);
+  /** A form was not run. What was typed waits for the visitor's return, or else is shown for copying. */
+  async function keepTyped(c: SiteContext, refusal: Problem, message: string, signIn?: string) {
+    const { typed = c.get("unsent") ?? {} } = c.req.raw.bodyUsed ? {} : await readSent(c.req.raw, MAX_FORM_BYTES);
     const kept = Object.fromEntries(textsOf(typed).filter(([name]) => !NEVER_KEPT.test(name)));
     const hasText = Object.values(kept).some(Boolean);
-    const waits = hasText && (await drafts.put(c, { path: c.req.path, typed: kept }, site.vault?.(c.env)));
-    const message = "Your session had ended, so nothing was done.";
+    const whose = typeof typed[WHOSE] === "string" ? typed[WHOSE] : undefined;
+    const waits = hasText && (await drafts.put(c, { path: c.req.path, whose, typed: kept }, site.vault?.(c.env)));
     if (signIn && waits === hasText) {
       const detail = waits ? "Sign in, and the form comes back with what you typed." : "Sign in, and send it again.";
       return moveOn(c, { to: signIn, tone: "warn", message, detail });
@@ -188,8 +195,10 @@ export function createSite<Deps extends Platform, Visitor>(site: Site<Deps, Visi
     app.on(["GET", "POST"], path, async (c: SiteContext) => {
       const visitor = await site.identify(c.env, c);
       c.set("visitor", visitor);
+      c.set("whose", site.whose?.(visitor));
       const draft = c.req.method === "GET" ? await drafts.get(c, site.vault?.(c.env)) : undefined;
-      const result = await serve(visitor, c, draft?.path === c.req.path ? draft.typed : undefined);
+      const isOwn = draft?.path === c.req.path && (!draft.whose || draft.whose === c.get("whose"));
+      const result = await serve(visitor, c, isOwn ? draft.typed : undefined);
       if (result instanceof Response) return result;
       return "view" in result ? draw(c, result) : moveOn(c, result);
     });
@@ -200,7 +209,10 @@ export function createSite<Deps extends Platform, Visitor>(site: Site<Deps, Visi
       refusal.status === 401 && site.signIn
         ? `${site.signIn}?${new URLSearchParams({ next: addressOf(c) })}`
         : undefined;
-    if (c.req.method === "POST" && (signIn || refusal.code === "link_expired")) return keepTyped(c, refusal, signIn);
+    if (c.req.method === "POST" && (signIn || refusal.code === "link_expired"))
+      return keepTyped(c, refusal, "Your session had ended, so nothing was done.", signIn);
+    const wasNotRun = c.req.method === "POST" && (c.get("unsent") || !c.req.raw.bodyUsed);
+    if (wasNotRun && refusal.status >= 500) return keepTyped(c, refusal, "This sending did nothing.");
     return signIn ? c.redirect(signIn, 303) : drawTrouble(c, refusal);
   });
   return app;

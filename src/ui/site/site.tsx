@@ -106,6 +106,7 @@ export const pagesBehind =
       try {
         view = await loading;
       } catch (error) {
+        c.set("unsent", typed);
         return (await asRepeat(error)) ?? Promise.reject(error);
       }
       if (view instanceof Response) return view;
