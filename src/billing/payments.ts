@@ -20,7 +20,7 @@ import { type BillingCall, type CustomerKey, customerIs, ownerOf, visibleTo } fr
 import { current } from "./store/schedule.ts";
 
 function present(row: PaymentRow & { seq?: number }): Payment {
-  const { seq: _seq, reference_key: _key, unspent: _unspent, refunded: _refunded, ...shown } = row;
+  const { seq: _seq, reference_key: _key, posted_on: _day, unspent: _unspent, refunded: _refunded, ...shown } = row;
   return { ...shown, reversed_at: timestamp(row.reversed_at), created_at: timestamp(row.created_at) };
 }
 

@@ -3,7 +3,8 @@ import { syncCharge } from "../billing/cards/sync.ts";
 import { found } from "../platform/http/problem.ts";
 import { newId } from "../platform/ids.ts";
 import { SECOND, withDeadline } from "../platform/time.ts";
-import { NewCheckout } from "../sdk/contract/books/cards.ts";
+import type { Position } from "../sdk/contract/accounts/position.ts";
+import { type CardOnFile, NewCheckout } from "../sdk/contract/books/cards.ts";
 import { formatMoney } from "../sdk/contract/money.ts";
 import { Button, Card, Notice } from "../ui/components.tsx";
 import { formatCard } from "../ui/format.ts";
@@ -14,11 +15,10 @@ import { mayManage, type PortalCall, payingPage, portalPage, theirs } from "./vi
 const PATIENCE_MS = 8 * SECOND;
 
 /** The overview's part. It is absent where there is neither anything to pay by card nor a saved card. */
-export async function cardPanel(call: PortalCall) {
+export function cardPanel(call: PortalCall, { available, card: saved }: CardOnFile, position: Position) {
   const { customer, at } = call;
-  const { available, card: saved } = await getCard(call, { id: customer.id });
   const card = mayManage(call) && saved;
-  const canPay = available && customer.balance > 0;
+  const canPay = available && customer.balance > 0 && position.card !== "charging";
   if (!canPay && !card) return null;
   return (
     <Card title={canPay ? "Pay by card" : "Your card"}>

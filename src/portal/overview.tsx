@@ -1,3 +1,4 @@
+import { getCard } from "../billing/cards/cards.ts";
 import { listInvoices } from "../billing/documents/invoices.ts";
 import { getPaymentInstructions } from "../billing/payments.ts";
 import { getPosition } from "../billing/position/position.ts";
@@ -22,11 +23,11 @@ export const overviewPage = payingPage(
   async (call, { query }) => {
     const { customer, at } = call;
     const key = { id: customer.id };
-    const [position, instructions, open, byCard] = await Promise.all([
+    const [position, instructions, open, onFile] = await Promise.all([
       getPosition(call, key),
       getPaymentInstructions(call, key),
       listInvoices(call, { ...pageOf(query, "oldest"), customer_id: customer.id, status: "open" }),
-      cardPanel(call),
+      getCard(call, key),
     ]);
     const { notice, credit, currency, subscription } = position;
     const toPlans = subscription?.renews || !mayManage(call) ? undefined : { href: at("plan"), label: "See plans" };
@@ -41,7 +42,7 @@ export const overviewPage = payingPage(
       }),
       body: (form) => [
         <PositionBanner notice={notice} action={toPlans} />,
-        byCard,
+        cardPanel(call, onFile, position),
         <PayingSteps instructions={instructions} position={position} form={form} />,
         open.data.length > 0 && (
           <Card title="What it is for">

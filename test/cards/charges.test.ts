@@ -105,6 +105,27 @@ test("a saved card pays each renewal before its email goes, until it is removed"
   ]);
 });
 
+test("a card that is saved as it ends a suspension pays the period that this starts", async () => {
+  const { stripe, owner, payByCard } = await openTill();
+  await cronOn("2027-02-20");
+  await payByCard({ save_card: true });
+  await cronAfter(1);
+  expect([stripe.taken(), (await owner.read()).balance]).toEqual([56_700 + 54_000, 0]);
+});
+
+test.each([54_000, 5400])("a card's payment that was typed in as %i under its id counts once", async (amount) => {
+  const { stripe, owner, payByCard, charges } = await openTill();
+  stripe.around = (answer, route) => {
+    if (route.endsWith("capture")) stripe.around = refuse;
+    return answer();
+  };
+  const { id } = await payByCard();
+  await owner.pay(amount, { reference: id });
+  stripe.around = (answer) => answer();
+  await cronAfter(2);
+  expect([await charges(), await owner.read()]).toMatchObject([[{ status: "paid" }], { balance: 0, credit: 0 }]);
+});
+
 test("a declined card is tried once, and the usual reminders and fine follow", async () => {
   const mailer = await standInMailer();
   const { stripe, owner, payByCard, charges } = await openTill({ customer: { email: "owner@example.com" } });

@@ -50,6 +50,7 @@ test("the overview says when a saved card is being charged, and when it was decl
   stripe.around = refuse;
   await cronOn("2027-02-01");
   expect(await says()).toContain("Your card is being charged");
+  expect(await says()).not.toMatch(/Pay by card|Transfer what is owed/);
   Object.assign(stripe, { around: (answer) => answer(), declines: "expired_card" });
   await cronAfter(2);
   expect(await says()).toContain("We could not charge your saved card");

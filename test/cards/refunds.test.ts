@@ -3,7 +3,7 @@ import { all, correct, pluck, transfer } from "../billing/shop.ts";
 import { signedIn } from "../console/tab.ts";
 import { admin, ok, refusal } from "../harness/api.ts";
 import { refuse } from "../harness/network.ts";
-import { journalTotals } from "../reports/read.ts";
+import { journalTotals, report } from "../reports/read.ts";
 import { cronAfter, cronOn, openTill } from "./till.ts";
 
 /** The first invoice is paid by a card that is saved, and `credited` of it is credit again. */
@@ -82,6 +82,61 @@ test("a dispute reverses the payment and drops the card, and winning it takes th
   await cronAfter(11);
   expect([await position(), await card(), (await owner.read()).status]).toEqual([[0, 0], null, "active"]);
   expect(stripe.taken()).toBe(54_000);
+});
+
+test("a dispute, and winning it, move cash on their own days and on no earlier one", async () => {
+  const { stripe, owner, intent, ring } = await paidTill();
+  stripe.refundInDashboard(intent, 14_000);
+  await ring();
+  await cronOn("2027-01-03");
+  const dispute = stripe.dispute(intent, 40_000);
+  await ring();
+  await cronOn("2027-01-05");
+  stripe.win(dispute);
+  await cronAfter(11);
+  await cronAfter(1);
+  const { data } = await report("cash?interval=day&from=2027-01-01&to=2027-01-05");
+  expect(pluck(data, "collected")).toEqual([40_000, 0, -40_000, 0, 40_000]);
+  const on = (day) => ok(admin.get(`/v1/accounts/${owner.id}/balance?on=2027-01-0${day}`));
+  expect(pluck(await Promise.all([2, 4, 5].map(on)), "balance", "credit")).toEqual([
+    [0, 0],
+    [40_000, 0],
+    [0, 0],
+  ]);
+});
+
+test("a dispute that is won after a write-off pays that invoice, and is no credit", async () => {
+  const { stripe, owner, intent, ring, position } = await paidTill();
+  await cronOn("2027-01-20");
+  const dispute = stripe.dispute(intent);
+  await ring();
+  await ok(correct((await owner.invoices())[0], "write-off"));
+  stripe.win(dispute);
+  await cronAfter(11);
+  expect([await position(), (await owner.invoices())[0].status]).toEqual([[0, 0], "paid"]);
+});
+
+test("on a test clock too, winning a dispute takes the fine away", async () => {
+  const { stripe, owner, payByCard, ring } = await openTill({ sandbox: true });
+  const intent = await payByCard();
+  await owner.clock("2027-01-20");
+  const dispute = stripe.dispute(intent);
+  await ring();
+  stripe.win(dispute);
+  await cronAfter(11);
+  expect(await owner.read()).toMatchObject({ balance: 0, credit: 0 });
+});
+
+test("a refund that Stripe has not taken says so, and does not go as well once it is made in the dashboard", async () => {
+  const { stripe, owner, intent, refund, position } = await paidTill(10_000);
+  stripe.around = (answer, route) => (route === "POST refunds" ? refuse() : answer());
+  expect(await ok(refund(4000))).toMatchObject({ pending: true });
+  stripe.refundInDashboard(intent, 4000);
+  stripe.around = (answer) => answer();
+  await cronAfter(11);
+  expect([stripe.taken(), await position(), (await owner.invoices())[0].credited]).toEqual([50_000, [0, 6000], 10_000]);
+  expect(await ok(refund(4000))).toMatchObject({ pending: false });
+  expect(stripe.taken()).toBe(46_000);
 });
 
 test("an inquiry changes nothing, and a dispute of the part that was not refunded takes only that", async () => {

@@ -1,12 +1,16 @@
 import { eq } from "drizzle-orm";
 import type { Statement } from "../../platform/db/d1.ts";
 import { sumOf } from "../core/arithmetic.ts";
-import { type Command, today } from "../core/books.ts";
+import { type Books, type Command, today } from "../core/books.ts";
 import { dateAt, earliest } from "../core/calendar.ts";
 import { endCardWait } from "../core/money/card-wait.ts";
+import { latestIssue } from "../core/money/ledger.ts";
 import { receive, reverse } from "../core/money/payments.ts";
+import { foldReference } from "../core/money/references.ts";
 import { reverseRefund } from "../core/money/refunds.ts";
+import { recoverDebts } from "../core/money/reissue.ts";
 import { execute } from "../store/execute.ts";
+import type { PaymentRow } from "../store/ledger-schema.ts";
 import { type BillingCall, customerIs } from "../store/load.ts";
 import { recordOutsideRefund } from "./outside-refunds.ts";
 import type { Captured } from "./provider.ts";
@@ -36,9 +40,13 @@ export const amountToBook = ({ amount, disputed, refunds }: Captured) =>
     sumOf(refunds, (refund) => refund.amount),
   );
 
-function cardChanges({ db }: BillingCall, { customer_id, save_card, status }: ChargeRow, { card, disputed }: Captured) {
-  if (disputed > 0) return [db.delete(savedCards).where(eq(savedCards.customer_id, customer_id))];
-  if (!card || !save_card || status === "disputed") return [];
+const cardToSave = ({ save_card, status }: ChargeRow, { card, disputed }: Captured) =>
+  save_card && disputed === 0 && status !== "disputed" ? card : undefined;
+
+function cardChanges({ db }: BillingCall, charge: ChargeRow, captured: Captured) {
+  const [{ customer_id }, card] = [charge, cardToSave(charge, captured)];
+  if (captured.disputed > 0) return [db.delete(savedCards).where(eq(savedCards.customer_id, customer_id))];
+  if (!card) return [];
   return [
     db
       .insert(savedCards)
@@ -47,29 +55,68 @@ function cardChanges({ db }: BillingCall, { customer_id, save_card, status }: Ch
   ];
 }
 
-/** Records the payment or, where a dispute has opened or been won, puts another in its place, of the same day. */
+/** The payments that have stood for the provider's, oldest first. One may have been typed in from its dashboard. */
+const paymentsFor = ({ payments }: Books, { id }: Captured) =>
+  payments.filter(({ reference }) => foldReference(reference).split("/")[0] === foldReference(id));
+
+/** The invoices that these payments have been on. */
+function paidBy(books: Books, payments: PaymentRow[]) {
+  const shares = books.shares.filter(({ payment_id }) => payments.some(({ id }) => id === payment_id));
+  return [...new Set(shares.flatMap(({ invoice_id }) => latestIssue(books, invoice_id) ?? []))];
+}
+
+/**
+ * Gives the payment that stands for what was captured. One that takes another's place counts from the same day, so that
+ * nobody is late, and is posted today, beside the reversal, so that a past day's cash stays as it was.
+ */
+function bringPaymentTo(books: Books, charge: ChargeRow, captured: Captured, reason: string) {
+  const { id, authorised_at } = captured;
+  const [amount, earlier] = [amountToBook(captured), paymentsFor(books, captured)];
+  const old = earlier.find(({ reversed_at }) => reversed_at === null);
+  if (old?.amount === amount) return old;
+  const replaced = old ?? (charge.status === "disputed" ? earlier.at(-1) : undefined);
+  const authorisedOn = earliest(dateAt(authorised_at, books.rules.TIME_ZONE), today(books));
+  const transfer = {
+    amount,
+    currency: charge.currency,
+    reference: replaced ? `${id}/${charge.version}` : id,
+    received_on: replaced?.received_on ?? (books.customer.clock ? today(books) : authorisedOn),
+    invoice_id: books.invoices.find(({ id, status }) => id === charge.invoice_id && status === "open")?.id,
+  };
+  if (charge.status === "disputed") recoverDebts(books, paidBy(books, earlier), Math.max(0, amount - charge.booked));
+  const payment = amount > 0 ? receive(books, transfer, { posted_on: replaced && today(books) }) : undefined;
+  if (old) reverse(old.id, reason, { evenIfRefunded: true }).apply(books);
+  return payment;
+}
+
+const BOOKINGS = {
+  paid: { action: "card.paid", reason: "The card paid another amount." },
+  disputed: { action: "card.disputed", reason: "The cardholder disputed the payment." },
+  won: { action: "card.dispute_won", reason: "The dispute was won." },
+};
+
+/** Records the payment or, where a dispute has opened or been won, puts another in its place. */
 export function bookPayment(call: BillingCall, charge: ChargeRow, captured: Captured) {
-  const { id, disputed, authorised_at } = captured;
-  const [booked, isFirst] = [amountToBook(captured), charge.status !== "paid" && charge.status !== "disputed"];
-  const reason = disputed > 0 ? "The cardholder disputed the payment." : "The dispute was won.";
+  const { id, amount, disputed } = captured;
+  const isFirst = charge.status !== "paid" && charge.status !== "disputed";
+  const { action, reason } = BOOKINGS[isFirst ? "paid" : disputed > 0 ? "disputed" : "won"];
   const command: Command<Partial<ChargeRow>> = {
-    action: isFirst ? "card.paid" : disputed > 0 ? "card.disputed" : "card.dispute_won",
+    action,
     subject: id,
     apply(books) {
-      const { customer, invoices, payments, rules } = books;
-      const transfer = {
-        amount: booked,
-        currency: charge.currency,
-        reference: isFirst ? id : `${id}/${charge.version}`,
-        received_on: customer.clock ? today(books) : earliest(dateAt(authorised_at, rules.TIME_ZONE), today(books)),
-        invoice_id: invoices.find(({ id, status }) => id === charge.invoice_id && status === "open")?.id,
-      };
-      const old = payments.find(({ id, reversed_at }) => id === charge.payment_id && reversed_at === null);
+      // For the period that this payment starts, where it ends a suspension.
+      if (cardToSave(charge, captured)) books.chargesCard = true;
       endCardWait(books, charge.invoice_id);
-      const payment = booked > 0 ? receive(books, transfer, null) : undefined;
-      if (old) reverse(old.id, reason, { evenIfRefunded: true }).apply(books);
+      const payment = bringPaymentTo(books, charge, captured, reason);
       const status = disputed > 0 ? "disputed" : "paid";
-      return { status, amount: captured.amount, provider_id: id, payment_id: payment?.id ?? null, booked, note: null };
+      return {
+        status,
+        amount,
+        provider_id: id,
+        payment_id: payment?.id ?? null,
+        booked: amountToBook(captured),
+        note: null,
+      };
     },
   };
   return book(call, charge, command, cardChanges(call, charge, captured));

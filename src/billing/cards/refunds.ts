@@ -1,7 +1,7 @@
 import { eq } from "drizzle-orm";
 import type * as z from "zod";
 import { invalidField, Problem } from "../../platform/http/problem.ts";
-import type { CardRefund } from "../../sdk/contract/books/cards.ts";
+import type { CardRefund, RefundToCard } from "../../sdk/contract/books/cards.ts";
 import { formatMoney } from "../../sdk/contract/money.ts";
 import { sum } from "../core/arithmetic.ts";
 import { refund } from "../core/money/refunds.ts";
@@ -9,6 +9,7 @@ import { getPayment } from "../payments.ts";
 import { getRefund, presentRefund } from "../refunds.ts";
 import { execute, untilUncontested } from "../store/execute.ts";
 import { type BillingCall, customerIs } from "../store/load.ts";
+import { getCharge } from "./cards.ts";
 import { change, ring, wasOvertaken } from "./rows.ts";
 import { cardCharges } from "./schema.ts";
 import { providerFor } from "./settings.ts";
@@ -39,9 +40,15 @@ async function bookRefund(call: BillingCall, paymentId: string, { amount, reason
       ],
     },
     refund({ amount, reason, reference: `${charge.provider_id}/${charge.version}` }),
-    presentRefund,
+    (row): RefundToCard => ({ ...presentRefund(row), pending: true }),
   );
   return { charge_id: id, answer };
+}
+
+async function send(call: BillingCall, chargeId: string, refundId: string): Promise<RefundToCard> {
+  await syncCharge(call, chargeId);
+  const [{ refunds }, sent] = await Promise.all([getCharge(call, chargeId), getRefund(call, refundId)]);
+  return { ...sent, pending: refunds.some(({ refund_id, provider_id }) => refund_id === refundId && !provider_id) };
 }
 
 /** The books come first, so that the credit cannot be spent meanwhile. If the provider refuses, it is reversed. */
@@ -53,7 +60,5 @@ export async function refundToCard(call: BillingCall, paymentId: string, input: 
     }),
   );
   if (call.rehearse) return answer;
-  return syncCharge(call, charge_id)
-    .then(() => getRefund(call, answer.id))
-    .catch(() => answer);
+  return send(call, charge_id, answer.id).catch(() => answer);
 }

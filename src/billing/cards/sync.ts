@@ -115,9 +115,12 @@ async function mirror({ call, provider, charge }: Step, captured: Captured): Pro
   const { refunds: links, currency } = charge;
   const theirsFor = ({ refund_id, provider_id }: (typeof links)[number]) =>
     captured.refunds.find((refund) => (provider_id ? refund.id === provider_id : refund.refund_id === refund_id));
-  const unlinked = captured.refunds.find((refund) => !links.some((link) => theirsFor(link) === refund));
+  const outside = captured.refunds.filter((refund) => !links.some((link) => theirsFor(link) === refund));
+  const [unlinked] = outside;
   const unmatched = links.find((link) => !link.provider_id || !theirsFor(link));
-  const theirs = unmatched && theirsFor(unmatched);
+  // Whoever saw no refund at the provider may have made it there, and then ours must not go as well.
+  const inItsPlace = outside.find(({ amount }) => !unmatched?.provider_id && amount === unmatched?.amount);
+  const theirs = unmatched && (theirsFor(unmatched) ?? inItsPlace);
 
   // A refund that did not go must leave the books before a dispute can take the money that it was drawn on.
   if (theirs) {

@@ -20,7 +20,7 @@ const isOf = (books: Books) => (invoice: InvoiceRow) => books.invoices.some(({ i
 /** The books at `at`, had `paid` come today and nothing since. */
 function future(books: Books, at: number, paid = 0): Books {
   const copy = openForecast(books);
-  if (paid > 0) receive(copy, { amount: paid, reference: "forecast" }, null);
+  if (paid > 0) receive(copy, { amount: paid, reference: "forecast" });
   advance(copy, at);
   return copy;
 }

@@ -1,8 +1,14 @@
 import * as z from "zod";
 import { adminKey, appKey } from "../../identity/guards.ts";
 import { anyone, routesBehind } from "../../platform/http/route.ts";
-import { CardCharge, CardOnFile, CardRefund, Checkout, NewCheckout } from "../../sdk/contract/books/cards.ts";
-import { Refund } from "../../sdk/contract/books/payments.ts";
+import {
+  CardCharge,
+  CardOnFile,
+  CardRefund,
+  Checkout,
+  NewCheckout,
+  RefundToCard,
+} from "../../sdk/contract/books/cards.ts";
 import { Page, PageQuery } from "../../sdk/contract/common.ts";
 import { getCard, listCardCharges, openCheckout, removeCard } from "../cards/cards.ts";
 import { refundToCard } from "../cards/refunds.ts";
@@ -61,7 +67,7 @@ export const cardRoutes = [
       description: "If Stripe refuses it, now or later, the refund is reversed and has a `reversal_reason`.",
       body: CardRefund,
       status: 201,
-      response: Refund,
+      response: RefundToCard,
       refusals: { 409: "`insufficient_credit`, `not_refundable`, `cards_not_set_up`" },
     },
     (call, { params, body }) => refundToCard(call, params.id, body),

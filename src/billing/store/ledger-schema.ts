@@ -143,6 +143,8 @@ export const payments = sqliteTable(
     amount: integer().notNull(),
     currency: text().notNull(),
     received_on: text().notNull(),
+    /** Where it takes the place of another payment, and counts from that one's day: the day of its own movement. */
+    posted_on: text(),
     invoice_id: text(),
     slip_id: text(),
     /** Only a migration sets it. Such a payment's key is the other's, a space and its own id. */

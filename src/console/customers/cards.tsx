@@ -26,11 +26,16 @@ export const cardPages = [
         submit: "Refund to the card",
         danger: true,
         run: (call, input) => refundToCard(call, id, input),
-        done: ({ amount, currency, reversal_reason }) => ({
-          message: reversal_reason
-            ? `Nothing was refunded. ${reversal_reason}`
-            : `A refund of ${formatMoney(amount, currency)} is recorded. If it fails at Stripe, it will show as reversed.`,
-        }),
+        done({ amount, currency, reversal_reason, pending }) {
+          if (reversal_reason) return { tone: "warn", message: `Nothing was refunded. ${reversal_reason}` };
+          const recorded = `A refund of ${formatMoney(amount, currency)} is recorded.`;
+          return pending
+            ? {
+                tone: "warn",
+                message: `${recorded} Stripe has not taken it yet. It is sent again by itself, so do not refund it there.`,
+              }
+            : { message: `${recorded} If it fails at Stripe, it will show as reversed.` };
+        },
       }),
     };
   }),

@@ -129,7 +129,7 @@ export function billingMethods(makers: MethodMakers) {
       list: query<AdminQuery<api.PageQuery>>()("/v1/credit-notes", api.ModePage(api.CreditNote)),
     },
     payments: {
-      refundToCard: sendOf<In<typeof api.CardRefund>>()("/v1/payments/{}/refund", api.Refund),
+      refundToCard: sendOf<In<typeof api.CardRefund>>()("/v1/payments/{}/refund", api.RefundToCard),
       create: send<In<typeof api.NewPayment>>()("/v1/payments", api.Payment),
       list: query<Query<api.PaymentQuery>>()("/v1/payments", api.ModePage(api.Payment)),
       get: getOf("/v1/payments/{}", api.Payment),

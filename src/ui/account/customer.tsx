@@ -32,6 +32,7 @@ export function PositionBadge({ status, allowed, enforcement }: Position) {
 const STEPS = {
   owing: ["1. Transfer what is owed", "2. Upload the slip"],
   waiting: ["Owed, before your slip is counted", "Made another transfer? Upload its slip"],
+  charging: ["Owed, before your card is charged", "Made a transfer instead? Upload its slip"],
   clear: ["Nothing is owed", "Paid ahead? Upload the slip"],
 } as const;
 
@@ -117,7 +118,8 @@ interface PayingProps {
 export function PayingSteps({ instructions, position, form }: PayingProps) {
   const { slips, currency, owed } = position;
   const isWaiting = position.waiting.slips > 0;
-  const [transferTitle, uploadTitle] = STEPS[owed === 0 ? "clear" : isWaiting ? "waiting" : "owing"];
+  const unpaid = position.card === "charging" ? "charging" : "owing";
+  const [transferTitle, uploadTitle] = STEPS[owed === 0 ? "clear" : isWaiting ? "waiting" : unpaid];
   const progress = slips.length > 0 && (
     <Card title="Your slips">
       <div class="stack">

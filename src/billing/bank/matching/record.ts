@@ -21,7 +21,7 @@ export function enter(books: Books, line: TransferRow, settlement: Settlement, a
       received_on: line.received_on,
       reference: settlement.reference,
     };
-    return slip ? String(approve(slip.id, transfer, actor).apply(books).payment_id) : receive(books, transfer, null).id;
+    return slip ? String(approve(slip.id, transfer, actor).apply(books).payment_id) : receive(books, transfer).id;
   }
   const { id: transfer_id, scope, payer_account } = line;
   const linked = settlement.kind === "link";

@@ -155,7 +155,8 @@ export function earliestDays({ shares, rules }: Books) {
     for (const id of [invoice_id, payment_id]) releasedOn.set(id, latest(released_on, lastRelease(id)));
   }
   return (invoice: InvoiceRow, payment: PaymentRow) => {
-    const postedOn = payment.kind === "opening" ? dateAt(payment.created_at, rules.TIME_ZONE) : payment.received_on;
+    const { kind, created_at, posted_on, received_on } = payment;
+    const postedOn = kind === "opening" ? dateAt(created_at, rules.TIME_ZONE) : (posted_on ?? received_on);
     return latest(invoice.issued_on, postedOn, lastRelease(invoice.id), lastRelease(payment.id));
   };
 }

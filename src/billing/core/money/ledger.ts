@@ -24,6 +24,7 @@ export function addCredit(books: Books, credit: Credit): PaymentRow {
     external_ref: books.customer.external_ref,
     currency: fixCurrency(books),
     reference_key: null,
+    posted_on: null,
     reversed_at: null,
     reversal_reason: null,
     invoice_id: null,

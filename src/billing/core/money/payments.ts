@@ -19,14 +19,18 @@ function checkPayable({ invoices }: Books, id: string) {
 }
 
 /** Money arrives as credit, which is spent when the account settles. */
-export function receive(books: Books, transfer: Transfer, slip_id: string | null): PaymentRow {
+export function receive(
+  books: Books,
+  transfer: Transfer,
+  more: Partial<Pick<PaymentRow, "slip_id" | "posted_on">> = {},
+) {
   const { amount, received_on = today(books), invoice_id = null } = transfer;
   checkBankDay(books, "received_on", received_on);
   if (invoice_id !== null) checkPayable(books, invoice_id);
   const reference = onRecord(books, transfer.reference);
   fixCurrency(books, transfer.currency);
-  const payment = addCredit(books, { kind: "received", ...reference, amount, received_on, invoice_id, slip_id });
-  post(books, { kind: "payment", payment_id: payment.id, amount, dated: received_on });
+  const payment = addCredit(books, { kind: "received", ...reference, amount, received_on, invoice_id, ...more });
+  post(books, { kind: "payment", payment_id: payment.id, amount, dated: payment.posted_on ?? received_on });
   emit(books, "customer.payment_received", aboutPayment(payment));
   return payment;
 }
@@ -34,7 +38,7 @@ export function receive(books: Books, transfer: Transfer, slip_id: string | null
 export const pay = (transfer: Transfer): Command<PaymentRow> => ({
   action: "payment.recorded",
   subject: transfer.reference,
-  apply: (books) => receive(books, transfer, null),
+  apply: (books) => receive(books, transfer),
 });
 
 const onPayment = (

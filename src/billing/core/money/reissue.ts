@@ -2,6 +2,7 @@ import { Problem } from "../../../platform/http/problem.ts";
 import type { InvoiceRow } from "../../store/ledger-schema.ts";
 import { share, sum } from "../arithmetic.ts";
 import { type Books, emit, latestSubscription } from "../books.ts";
+import { adjustRecharges } from "../periods/recharges.ts";
 import { asPriced, asTaxedFor, withTax } from "../pricing/tax.ts";
 import { correction, voidWithFines } from "./corrections.ts";
 import { credit, issueInvoice, makeVoid } from "./documents.ts";
@@ -48,14 +49,23 @@ function taxedAgain(books: Books, old: InvoiceRow) {
   return { lines: retaxed, arrears: old.total && share(arrears, sum(retaxed), old.total) };
 }
 
-/** An excess refund is no tax document and cannot be voided, so it is owed again under its own number. */
-function writeBack(books: Books, invoice: InvoiceRow): InvoiceRow {
-  if (invoice.written_off === 0) throw refusal("An excess refund is issued again only after a write-off.");
-  post(books, { kind: "write_back", invoice_id: invoice.id, amount: invoice.written_off });
-  invoice.written_off = 0;
+function writeBack(books: Books, invoice: InvoiceRow, amount: number): InvoiceRow {
+  post(books, { kind: "write_back", invoice_id: invoice.id, amount });
+  invoice.written_off -= amount;
   rebalance(invoice);
   emit(books, "invoice.updated", aboutInvoice(invoice));
   return invoice;
+}
+
+/** Money that was given up on has come back. It undoes the write-offs of what it had paid, as far as it reaches. */
+export function recoverDebts(books: Books, hadPaid: InvoiceRow[], amount: number) {
+  let left = amount;
+  for (const invoice of hadPaid) {
+    const part = invoice.status === "void" || billedAgainBy(books, invoice) ? 0 : Math.min(left, invoice.written_off);
+    if (part > 0) writeBack(books, invoice, part);
+    left -= part;
+  }
+  adjustRecharges(books);
 }
 
 /**
@@ -66,7 +76,11 @@ function writeBack(books: Books, invoice: InvoiceRow): InvoiceRow {
 export const reissue = (id: string, reason: string) =>
   correction({ action: "invoice.reissued", id, reason }, ["open", "paid", "uncollectible", "void"], (old, books) => {
     if (old.fine_for || old.recharge_for) throw refusal("This follows from another invoice. Issue that one again.");
-    if (old.kind === "excess_refund") return writeBack(books, old);
+    // An excess refund is no tax document and cannot be voided, so it is owed again under its own number.
+    if (old.kind === "excess_refund") {
+      if (old.written_off === 0) throw refusal("An excess refund is issued again only after a write-off.");
+      return writeBack(books, old, old.written_off);
+    }
     const startsAfresh = old.status === "void" || old.written_off > 0;
     if (startsAfresh) {
       checkDaysAreFree(books, old);

@@ -60,7 +60,7 @@ export const approve = (id: string, transfer: Transfer, reviewed_by: string): Co
     const slip = review(books, id, { status: "approved", reviewed_by, reason: null });
     // The review may come days after the transfer, and the customer is not to be fined for that.
     const { received_on = dateAt(slip.created_at, books.rules.TIME_ZONE) } = transfer;
-    slip.payment_id = receive(books, { ...transfer, received_on }, id).id;
+    slip.payment_id = receive(books, { ...transfer, received_on }, { slip_id: id }).id;
     emit(books, "slip.approved", { ...aboutSlip(slip), amount: transfer.amount, payment_id: slip.payment_id });
     return slip;
   },

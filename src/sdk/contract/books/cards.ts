@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Reason } from "../accounts/customers.ts";
 import { Timestamp } from "../common.ts";
 import { Amount, Money } from "../money.ts";
+import { Refund } from "./payments.ts";
 
 export const NewCheckout = z.strictObject({
   return_url: z
@@ -47,3 +48,10 @@ export const CardCharge = z
 export type CardCharge = z.infer<typeof CardCharge>;
 
 export const CardRefund = z.strictObject({ amount: Amount, reason: Reason });
+
+export const RefundToCard = Refund.extend({
+  pending: z.boolean().meta({
+    description: "Stripe has not been seen to take it yet. It is sent again by itself, so do not refund it there.",
+  }),
+}).meta({ id: "RefundToCard" });
+export type RefundToCard = z.infer<typeof RefundToCard>;

@@ -1,0 +1,1 @@
+ALTER TABLE `payments` ADD `posted_on` text;
