@@ -270,7 +270,9 @@ function adoptRecharges({ model }, invoices) {
 }
 
 function holdsRule2({ model }) {
-  for (const upgrade of model.bills.filter((bill) => bill.restsOn && !isCancelled(bill))) {
+  for (const upgrade of model.bills.filter(
+    (bill) => bill.restsOn && !isCancelled(bill) && bill.writtenOff < bill.total - bill.credited,
+  )) {
     const { bills, prepaid, left, period } = upgrade.restsOn;
     const recharges = model.bills.filter((bill) => bill.isRecharge && bill.period === period);
     const sources = [...new Set([...bills.map(latestIssue), ...recharges])];

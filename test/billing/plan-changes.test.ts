@@ -67,6 +67,31 @@ test.each([
   expect((await owner.read()).balance).toBe(100_000);
 });
 
+test.each([
+  [0, 1],
+  [1, 0],
+])("writing off April and its upgrade leaves nothing owed: invoice %i, then %i", async (...order) => {
+  const { owner, change } = await april();
+  await owner.clock("2027-04-06");
+  await change("double");
+  const invoices = await owner.invoices();
+  for (const i of order) await ok(correct(invoices[i], "write-off"));
+  expect((await owner.read()).balance).toBe(0);
+});
+
+test("an upgrade that is issued again without tax charges none for the time that it gave back twice", async () => {
+  const app = await openShop({ on: "2027-04-01", plan: { amount: 3000, tax_percent: 20 } });
+  await createPlan({ code: "double", amount: 6000, tax_percent: 20 });
+  const owner = await enrol(app, { terms_days: 60 });
+  await owner.clock("2027-04-21");
+  await ok(app.post(`${owner.subscription}/change-plan`, { plan: "double" }));
+  await ok(app.patch(owner.path, { tax_exempt: true }));
+  const [first, upgrade] = await owner.invoices();
+  await ok(correct(first, "void"));
+  await ok(correct(upgrade, "reissue"));
+  expect((await owner.read()).balance).toBe(2000);
+});
+
 test("what a void made due again goes when the invoice is issued again, or the upgrade is undone", async () => {
   const { owner, change, undo, invoice } = await april();
   await change("double");

@@ -53,6 +53,10 @@ export function rateLeft({ rate, total, arrears }: InvoiceRow, amount: number): 
 /** Whether all of it has been taken back, as against given up on. */
 export const isCancelled = ({ status }: Pick<InvoiceRow, "status">) => status === "void" || status === "credited";
 
+/** Whether all of it has been taken back or given up on. */
+export const isUncharged = (invoice: InvoiceRow) =>
+  invoice.status === "void" || (invoice.total > 0 && charged(invoice) === 0);
+
 /** The open invoices whose lateness is fined and suspends. */
 export const blocking = ({ invoices }: Books) => invoices.filter(({ status, blocks }) => status === "open" && blocks);
 

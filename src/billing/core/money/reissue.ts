@@ -1,9 +1,9 @@
 import { Problem } from "../../../platform/http/problem.ts";
-import type { InvoiceRow } from "../../store/ledger-schema.ts";
+import type { GivenBack, InvoiceRow } from "../../store/ledger-schema.ts";
 import { share, sum } from "../arithmetic.ts";
 import { type Books, emit, latestSubscription } from "../books.ts";
 import { adjustRecharges } from "../periods/recharges.ts";
-import { asPriced, asTaxedFor, withTax } from "../pricing/tax.ts";
+import { asPriced, asTaxedFor, netOf, withTax } from "../pricing/tax.ts";
 import { correction, voidWithFines } from "./corrections.ts";
 import { credit, issueInvoice, makeVoid } from "./documents.ts";
 import { aboutInvoice, finesOf, isCancelled, latestIssue, post, printedNumber, rateLeft, rebalance } from "./ledger.ts";
@@ -37,6 +37,12 @@ function checkDaysAreFree(books: Books, invoice: InvoiceRow) {
     throw refusal(`Invoice ${later.prefix}${later.number ?? ""} has billed some of these days since. Void it first.`);
 }
 
+const withoutTax = (given: GivenBack): GivenBack => ({
+  ...given,
+  tax_percent: 0,
+  parts: given.parts.map((part) => ({ ...part, amount: netOf(part.amount, given.tax_percent) })),
+});
+
 /** The tax is as it was, unless the customer's exemption has begun or ended. The period then gives back what it has. */
 function taxedAgain(books: Books, old: InvoiceRow) {
   const { lines, arrears, tax_note, period_id } = old;
@@ -46,7 +52,8 @@ function taxedAgain(books: Books, old: InvoiceRow) {
   const percent = books.customer.tax_exempt ? 0 : retaxed.find(({ kind }) => kind === "plan")?.tax_percent;
   if (subscription?.rate && subscription.period_id === period_id)
     subscription.rate.tax_percent = percent ?? subscription.rate.tax_percent;
-  return { lines: retaxed, arrears: old.total && share(arrears, sum(retaxed), old.total) };
+  const given_back = old.given_back && books.customer.tax_exempt ? withoutTax(old.given_back) : old.given_back;
+  return { lines: retaxed, arrears: old.total && share(arrears, sum(retaxed), old.total), given_back };
 }
 
 function writeBack(books: Books, invoice: InvoiceRow, amount: number): InvoiceRow {

@@ -5,7 +5,7 @@ import type { LastChange, Period, Rate, SubscriptionRow } from "../../store/sche
 import { percentOf, share, sum, sumOf } from "../arithmetic.ts";
 import { type Books, today } from "../books.ts";
 import { addDays, daysBetween } from "../calendar.ts";
-import { charged, isCancelled, latestIssue, rateLeft } from "../money/ledger.ts";
+import { charged, isCancelled, isUncharged, latestIssue, rateLeft } from "../money/ledger.ts";
 import { describeDiscount, discounted, nextDiscount } from "../pricing/discounts.ts";
 import { type Offer, offerFor } from "../pricing/offers.ts";
 import { asTaxedFor, type PricedLine, withTax } from "../pricing/tax.ts";
@@ -31,8 +31,8 @@ export const invoiceOf = (books: Books, { invoice_id }: LastChange) =>
 /** The period as it was before the last changes of plan, where nothing is charged for those. */
 export function beforeUncharged(books: Books, period: Period, change: LastChange | null): Period {
   const invoice = change && invoiceOf(books, change);
-  const isUncharged = invoice && invoice.total > 0 && charged(invoice) === 0;
-  return isUncharged ? beforeUncharged(books, change.before, change.earlier) : period;
+  const isUndone = invoice && invoice.total > 0 && isUncharged(invoice);
+  return isUndone ? beforeUncharged(books, change.before, change.earlier) : period;
 }
 
 /** The day up to which a period is still charged for, where what was given back counts as its last days. */

@@ -3,7 +3,7 @@ import { share, sum, sumOf } from "../arithmetic.ts";
 import type { Books } from "../books.ts";
 import { owedFrom } from "../money/allocation.ts";
 import { bringTo, issueInvoice } from "../money/documents.ts";
-import { charged, isCancelled, latestIssue } from "../money/ledger.ts";
+import { charged, isUncharged, latestIssue } from "../money/ledger.ts";
 import { netOf, taxLine } from "../pricing/tax.ts";
 import { span } from "./periods.ts";
 
@@ -16,7 +16,7 @@ import { span } from "./periods.ts";
  */
 function unfounded(books: Books, upgrade: InvoiceRow) {
   const partsOf = (invoice: InvoiceRow) =>
-    (isCancelled(invoice) ? [] : (invoice.given_back?.parts ?? [])).flatMap(({ invoice_id, amount }) => {
+    (isUncharged(invoice) ? [] : (invoice.given_back?.parts ?? [])).flatMap(({ invoice_id, amount }) => {
       const source = latestIssue(books, invoice_id);
       return source ? [{ source, amount }] : [];
     });

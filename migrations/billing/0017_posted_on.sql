@@ -1,1 +1,0 @@
-ALTER TABLE `payments` ADD `posted_on` text;
