@@ -89,6 +89,13 @@ test("Doorbell's own export changes details, and never brings today's balance as
   expect(check(file, options).map(outcome)).toEqual([{ external_ref: "00123", name: "=A" }]);
 });
 
+test("every status of Doorbell's own is understood, and a correction may leave a plan empty", () => {
+  const file = "owner_id,name,plan,status,balance,currency\na,A,standard,suspended,5,MVR\nb,B,,none,5,MVR";
+  expect(check(file, { paidThrough: "2027-03-01" })).toMatchObject([{ status: "owing" }, { status: "ended" }]);
+  const details = check("owner_id,name,plan\nb,B,", { correct: true, lacks: ["paid_through"] });
+  expect(details.map(outcome)).toEqual([{ external_ref: "b", name: "B" }]);
+});
+
 test("a repeated row counts once, and rows that disagree both fail", () => {
   const id = "01JGFJJZ00000000000000000A";
   const rows = [

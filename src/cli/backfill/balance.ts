@@ -10,8 +10,16 @@ async function broughtBefore({ app }: Run, { external_ref }: Customer, invoices:
   const payments = await Array.fromAsync(paginate((page) => app.customers.payments(external_ref, page)));
   const isOpening = ({ kind }: { kind: string }) => kind === "opening";
   return [
-    ...invoices.filter(isOpening).map(({ total, status }) => ({ amount: total, stands: status !== "void" })),
-    ...payments.filter(isOpening).map(({ amount, reversed_at }) => ({ amount: -amount, stands: !reversed_at })),
+    ...invoices
+      .filter(isOpening)
+      .map(({ total, status, credited, written_off }) => ({
+        amount: total,
+        stands: status !== "void",
+        forgiven: credited + written_off,
+      })),
+    ...payments
+      .filter(isOpening)
+      .map(({ amount, reversed_at }) => ({ amount: -amount, stands: !reversed_at, forgiven: 0 })),
   ];
 }
 
@@ -24,13 +32,12 @@ export async function bringBalance(
 ): Promise<Difference | undefined> {
   const before = await broughtBefore(run, found, invoices);
   const opening = { amount: balance ?? 0, currency };
-  const spell = (amount = 0) =>
-    amount
-      ? `a ${amount > 0 ? "debt" : "credit"} of ${formatMoney(Math.abs(amount), currency ?? found.currency ?? "")}`
-      : undefined;
-  const standing = before.find(({ stands }) => stands)?.amount;
+  const money = (amount: number) => formatMoney(Math.abs(amount), currency ?? found.currency ?? "");
+  const spell = (amount = 0) => (amount ? `a ${amount > 0 ? "debt" : "credit"} of ${money(amount)}` : undefined);
+  const { amount: standing, forgiven } = before.find(({ stands }) => stands) ?? {};
   if (standing === opening.amount) return undefined;
-  const says = contrast("opening balance", spell(standing), spell(balance));
+  const undoes = forgiven ? `; ${money(forgiven)} of it was credited or written off, which a correction undoes` : "";
+  const says = contrast("opening balance", spell(standing), spell(balance)) + undoes;
   if (standing) {
     // Debt and credit are one amount here, and a column of credit does not tell the debt that it comes off.
     if (standing > 0 && !run.columns.balance) {

@@ -2,7 +2,7 @@ import { paginate } from "../../sdk/client/index.ts";
 import type { Customer } from "../../sdk/contract/accounts/customers.ts";
 import { bringBalance } from "./balance.ts";
 import { refuse } from "./cells.ts";
-import type { Ended, Newcomer } from "./check.ts";
+import { type Ended, type Newcomer, NO_PLAN } from "./check.ts";
 import { mend } from "./mend.ts";
 import { contrast, type Difference, findCustomer, type Run, retrying } from "./run.ts";
 import { noColumnFor } from "./sheet.ts";
@@ -102,12 +102,14 @@ async function align(run: Run, found: Customer & { created: boolean }, newcomer:
 export async function bringOver(run: Run, newcomer: Newcomer): Promise<Result> {
   const { app, dryRun, lacks } = run;
   const { customer } = newcomer;
-  const onlyLooks = dryRun || lacks.length > 0 || planOf(run, newcomer)?.archived;
+  const isPlanless = !customer.plan && newcomer.status !== "ended";
+  const onlyLooks = dryRun || lacks.length > 0 || isPlanless || planOf(run, newcomer)?.archived;
   const found = await (onlyLooks
     ? findCustomer(app, customer.external_ref)
     : app.customers.create(customer, retrying()));
   if (found) return align(run, found, newcomer);
   if (lacks.length > 0) refuse(`It is not in billing, and cannot be created. ${noColumnFor(lacks)}`);
+  if (isPlanless) refuse(NO_PLAN);
   refuseArchived(run, newcomer);
   run.countCoupon(customer.coupon);
   return { outcome: "created", message: remarksOnNew(run, newcomer).filter(Boolean).join(" ") || undefined };

@@ -117,10 +117,10 @@ export function readYesOrNo(field: string, text: string | undefined): boolean | 
 const STATUSES = {
   active: /^(?:active|paid|paidup|current|live|subscribed|ok)$/,
   trial: /^(?:trial|trialing|trialling|ontrial|intrial|freetrial)$/,
-  owing: /^(?:pastdue|overdue|unpaid|late|delinquent|inarrears)$/,
+  owing: /^(?:pastdue|overdue|unpaid|late|delinquent|inarrears|suspended)$/,
   leaving: /^(?:nonrenewing|cancell?ing|cancels?atperiodend|pendingcancell?ation)$/,
   ended:
-    /^(?:cancell?ed|ended|expired|inactive|churned|closed|terminated|deleted|archived|paused|incomplete(?:expired)?)$/,
+    /^(?:cancell?ed|ended|expired|inactive|churned|closed|terminated|deleted|archived|paused|none|incomplete(?:expired)?)$/,
 };
 export type Status = keyof typeof STATUSES;
 

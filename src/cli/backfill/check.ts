@@ -32,6 +32,7 @@ export interface Defaults {
   /** Each is `text=code`. */
   mapPlan?: string[];
   lacks?: Needed[];
+  correct?: boolean;
 }
 
 export interface Catalogue {
@@ -64,6 +65,8 @@ export interface Newcomer {
 export type Ended = { ended: true; isLast?: boolean } & Pick<Newcomer, "balance" | "isUnlisted">;
 type Verdict = Newcomer | { error: string } | { duplicate: true } | Ended;
 export type Checked = { row: number; external_ref: string | null } & Verdict;
+
+export const NO_PLAN = "It has no plan. Fill it in, or pass --plan.";
 
 /** A correction may give a quantity, say, without a plan. */
 const CustomerFields = z.object(NewCustomer.shape);
@@ -120,7 +123,7 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
   const planOf = (text = defaults.plan) => (text ? findPlan(plans, renamed.get(text) ?? text) : undefined);
 
   function requirePlan({ plan: text = defaults.plan, interval, currency }: Row): Plan {
-    if (!text) refuse("It has no plan. Fill it in, or pass --plan.");
+    if (!text) refuse(NO_PLAN);
     const codes = plans.map(({ code }) => code).join(", ");
     const plan =
       planOf(text) ?? refuse(`There is no plan "${text}". Pass --map-plan "${text}=<code>". The plans are: ${codes}.`);
@@ -191,7 +194,8 @@ function rowReader(rows: Row[], { plans, coupons, today }: Catalogue, defaults: 
     const status = statusOf(row);
     if (status === "ended" || row.isUnlisted) return leaver(row);
     readId(row.external_ref);
-    const plan = lacks.includes("plan") ? undefined : requirePlan(row);
+    const namesNoPlan = lacks.includes("plan") || (defaults.correct && !row.plan && !defaults.plan);
+    const plan = namesNoPlan ? undefined : requirePlan(row);
     const { lastDay, isTrial } = timeOf(row);
     const endsOn = row.cancel_at && readDate(row.cancel_at);
     const isLeaving = status === "leaving" || (!!endsOn && !!lastDay && endsOn <= shiftDate(lastDay, 1));
