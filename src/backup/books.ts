@@ -6,7 +6,7 @@ import { createVault } from "../identity/vault.ts";
 import { SECOND } from "../platform/time.ts";
 import { BOOKS, type RestoredBooks, type RestoreEnd, type Survey } from "../sdk/contract/backup.ts";
 import { CANARY_CHECKPOINT } from "../webhooks/delivery/queue.ts";
-import { startHold } from "./hold.ts";
+import { spareTheBlocked, startHold } from "./hold.ts";
 import { NIGHTLY_CHECKPOINT } from "./nightly.ts";
 import { forget } from "./restore.ts";
 import { onD1, type Query, query, select, selectIfThere } from "./sql.ts";
@@ -148,7 +148,9 @@ export function billingStores(env: Bindings, { settings, now, mails = false, res
         cursors,
         forget(CANARY_CHECKPOINT),
         forget(NIGHTLY_CHECKPOINT),
-        ...(name === BOOKS ? [...prepareBooks(settings, end, seconds, now()), startHold(now(), mails)] : []),
+        ...(name === BOOKS
+          ? [...prepareBooks(settings, end, seconds, now()), startHold(now(), mails), spareTheBlocked(now())]
+          : []),
       ];
     },
     report: async ({ id, database }) => (database.name === BOOKS ? reportOnBooks(books, id) : undefined),

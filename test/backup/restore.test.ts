@@ -414,6 +414,23 @@ test.each([true, false])(
   },
 );
 
+test("after an old backup's restore, a customer who had paid writes on, and keeps their billing day", async () => {
+  const app = await openShop({ app: { sandbox: false } });
+  const [paid, unpaid] = [await enrol(app), await enrol(app, { external_ref: "unpaid" })];
+  const backup = await takeBackup();
+  await advanceTo("2027-02-10T07:00:00Z");
+  await restore(backup);
+  expect(await paid.entitlement()).toMatchObject({ allowed: true });
+  for (const received_on of ["2027-01-05", "2027-02-03"]) await paid.pay(54_000, { received_on });
+  await advanceTo("2027-02-14T07:00:00Z");
+  expect(await paid.read()).toMatchObject({
+    status: "active",
+    balance: 0,
+    subscription: { period_start: "2027-02-01" },
+  });
+  expect(await unpaid.entitlement()).toMatchObject({ allowed: false });
+});
+
 test("a card that paid after the backup is not charged again", async () => {
   const { stripe, owner, payByCard } = await openTill();
   await payByCard({ save_card: true });
