@@ -315,6 +315,36 @@ test("a refund that comes back counts once, whether it is reversed before the im
   await ok(reverse(his, true));
 });
 
+test("a refund that comes back under its own reference counts once, however late, and so does one that is typed", async () => {
+  const chandra = await payer(app, "Chandra");
+  const all = [amina, bakr, chandra];
+  await bank.import(csv(...[...all, ...all].map((customer) => lineOf(customer, 1))));
+  const [hers, his, theirs] = await Promise.all(
+    all.map((it, i) => ok(refundTo(it, { reference: `OUT7000${i}`, sent_on: "2027-01-04" }))),
+  );
+  const reverse = ({ id }) => admin.post(`/v1/refunds/${id}/reverse`, { reason: "Came back" });
+  await ok(reverse(hers));
+  expect(await refusal(typeIn(amina, { reference: "RT70001" }))).toBe("409 maybe_recorded");
+  await ok(typeIn(chandra, { reference: "RT70002", separate: true }));
+  expect(await refusal(reverse(theirs))).toBe("409 maybe_recorded");
+  await advanceTo(instant("2027-01-25"));
+  const late = (customer, { reference }) => ({ day: "2027-01-24", text: customer.reference, ref: reference });
+  expect((await bank.import(csv(late(amina, hers), late(bakr, his)))).matched).toBe(1);
+  expect(await refusal(reverse(his))).toBe("409 maybe_recorded");
+  expect(await Promise.all(all.map(({ owes }) => owes()))).toEqual(Array(3).fill(-54_000));
+});
+
+test("a bounce counts where its file comes before its credit's, or its payment was typed", async () => {
+  const debit = (ref) => ({ day: "2027-01-06", text: "Debit adj", amount: "-540.00", ref });
+  await ok(typeIn(bakr, { reference: "TX900002", received_on: "2027-01-03" }));
+  expect((await bank.import(csv(debit("TX900001"), debit("TX900002"), debit("TX900003")))).reversals).toBe(1);
+  await ok(act((await bank.transfers("unmatched"))[0], "match", { customer_id: bakr.id }));
+  const credits = csv({ ...lineOf(amina, 2), ref: "TX900001" }, { ...lineOf(amina, 7), ref: "TX900003" });
+  expect((await bank.import(credits, { dry_run: true })).matched).toBe(1);
+  expect((await bank.import(credits)).matched).toBe(1);
+  expect([await reasons(), await amina.owes(), await bakr.owes()]).toEqual([["reversed"], 0, 54_000]);
+});
+
 test("a refund whose line was matched as a reversal is not recorded again", async () => {
   await bank.import(csv(...[1, 2, 3].map((day) => lineOf(amina, day))));
   await bank.import(csv(lineOf(amina, 6, "-540.00")));

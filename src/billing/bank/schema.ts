@@ -9,7 +9,7 @@ import type { Layout } from "./formats/types.ts";
 /** What stands in for text that an erasure has taken away. */
 export const ERASED = "(erased)";
 
-/** The lines of money in, and the lines that undo them. Other debits are not kept, and no row is ever deleted. */
+/** The lines of money in, and the lines that undo them. No row is ever deleted. */
 export const transfers = sqliteTable(
   "bank_transfers",
   {
@@ -80,6 +80,13 @@ export const parts = sqliteTable(
   ],
 );
 export type PartRow = Omit<typeof parts.$inferSelect, "seq">;
+
+/** All that is kept of other debits: their amounts and bank references, for a credit that is imported after its bounce. */
+export const debitMarks = sqliteTable(
+  "bank_debit_marks",
+  { scope: text().notNull(), day: text().notNull(), amount: integer().notNull(), mark: text().notNull() },
+  (table) => [primaryKey({ columns: [table.scope, table.day, table.mark] })],
+);
 
 /** The days that a file covered, for each of its accounts. It is written once all the file's lines are stored. */
 export const periods = sqliteTable(

@@ -11,6 +11,7 @@ import { countCertain, settleDue } from "../matching/settle.ts";
 import { layouts, type TransferRow, transfers } from "../schema.ts";
 import { scopeFor } from "../scope.ts";
 import { storeLines } from "./lines.ts";
+import { keepMarks, undoneAlready } from "./marks.ts";
 import { checkPeriods } from "./periods.ts";
 import { describeFile } from "./report.ts";
 import { doubtReversed, findReversals } from "./reversals.ts";
@@ -106,9 +107,12 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
   const { incoming = [], debits = [] } = Object.groupBy(rows, ({ amount }) => (amount > 0 ? "incoming" : "debits"));
   const fresh = await storeLines(call, incoming, storing);
   const credits = fresh.filter(({ doubt }) => doubt !== "reversal");
-  const reversals = await findReversals(call, scope, debits, credits);
+  const { reversals, others } = await findReversals(call, scope, debits, credits);
   const freshReversals = await storeLines(call, reversals, storing);
-  const undone = new Set(reversals.flatMap(({ undoes }) => undoes ?? []));
+  const undone = new Set([
+    ...reversals.flatMap(({ undoes }) => undoes ?? []),
+    ...(await undoneAlready(call, scope, credits)).map(({ id }) => id),
+  ]);
   const report = {
     ...about,
     imported: credits.length,
@@ -120,6 +124,7 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
     for (const credit of credits) if (undone.has(credit.id)) credit.doubt = "reversed";
     return { id: null, ...report, matched: await countCertain(call, credits), pending: 0 };
   }
+  await keepMarks(call, others);
   const layout = file.csv ? [{ scope, signature: file.csv.signature, layout: file.csv.layout }] : [];
   await commit(call, {
     statements: [

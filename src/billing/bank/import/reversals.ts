@@ -1,7 +1,6 @@
 import { and, between, eq, inArray, sql } from "drizzle-orm";
 import { listOf } from "../../../platform/db/d1.ts";
 import { addDays } from "../../core/calendar.ts";
-import { foldReference } from "../../core/money/references.ts";
 import type { BillingDeps } from "../../deps.ts";
 import { refunds } from "../../store/ledger-schema.ts";
 import { customers } from "../../store/schema.ts";
@@ -9,23 +8,10 @@ import { mayBeRefund, namesOneLine } from "../matching/claims.ts";
 import { bankKeysOf } from "../matching/keys.ts";
 import { quotedIn } from "../reference.ts";
 import { type TransferRow, transfers } from "../schema.ts";
+import { daysOf, MAX_DAYS_LATER, marksOf, mirroringTyped } from "./marks.ts";
 
-/** How long after a credit a debit may be its reversal. */
-const MAX_DAYS_LATER = 90;
 /** The latest credits of the debits' amounts that are read, which bounds the memory. */
 const MAX_CREDITS = 20_000;
-
-/** What a credit and its reversal may have in common, the most telling first. */
-function marksOf(line: TransferRow): string[] {
-  const { refs, folded, payer_account, payer, amount, currency } = line;
-  // A short word or a date in the text is no bank's reference.
-  const keys = bankKeysOf(line).filter(
-    (key) => refs.some((ref) => foldReference(ref) === key) || /[A-Z].*\d{5}/.test(key),
-  );
-  return [...keys, ...quotedIn(folded), payer_account, payer && foldReference(payer), folded]
-    .filter(Boolean)
-    .map((mark) => `${Math.abs(amount)} ${currency} ${mark}`);
-}
 
 /** The refunds that stand, of these amounts, each with the `seq` that its customer's payment reference holds. */
 const readRefunds = ({ db }: BillingDeps, scope: string, amounts: Set<number>) =>
@@ -48,15 +34,15 @@ function withoutRefunds(debits: TransferRow[], recorded: Refunds) {
 }
 
 /**
- * The debits that a person must see: those that the bank calls reversals, those that quote a customer's reference, and
- * those that mirror a credit. Each gets its `undoes` where a credit fits, and no refund does.
+ * The `reversals` are the debits that a person must see: those that the bank calls so, those that quote a customer's
+ * reference, and those that mirror money in. Each gets its `undoes` where a credit fits, and no refund does.
  */
 export async function findReversals(deps: BillingDeps, scope: string, all: TransferRow[], fresh: TransferRow[]) {
   const amounts = new Set(all.map(({ amount }) => -amount));
   const recorded = all.length > 0 ? await readRefunds(deps, scope, amounts) : [];
   const debits = withoutRefunds(all, recorded);
-  const [first, last] = [0, -1].map((at) => [...new Set(debits.map(({ received_on }) => received_on))].sort().at(at));
-  if (!first || !last) return [];
+  const { first, last } = daysOf(debits);
+  if (!first || !last) return { reversals: [], others: [] };
   const stored = await deps.db
     .select()
     .from(transfers)
@@ -79,7 +65,7 @@ export async function findReversals(deps: BillingDeps, scope: string, all: Trans
     quotedIn(credit.folded).some((seq) =>
       refundsOf.get(`${seq} ${debit.amount}`)?.some(({ sent_on }) => mayBeRefund(sent_on, debit.received_on)),
     );
-  const [undone, mirroring] = [new Set<string>(), new Set<TransferRow>()];
+  const [undone, mirroring] = [new Set<string>(), await mirroringTyped(deps, scope, debits)];
   for (const debit of byMark.size > 0 ? debits : []) {
     const fits = ({ id, received_on }: TransferRow) => received_on <= debit.received_on && !undone.has(id);
     const credit = marksOf(debit)
@@ -90,9 +76,13 @@ export async function findReversals(deps: BillingDeps, scope: string, all: Trans
     debit.undoes = credit.id;
     undone.add(credit.id);
   }
-  return debits
-    .filter((debit) => debit.doubt === "reversal" || mirroring.has(debit) || quotedIn(debit.folded).length > 0)
-    .map((debit): TransferRow => ({ ...debit, doubt: "reversal", reason: "reversal", due_at: null }));
+  const { seen = [], others = [] } = Object.groupBy(debits, (debit) =>
+    debit.doubt === "reversal" || mirroring.has(debit) || quotedIn(debit.folded).length > 0 ? "seen" : "others",
+  );
+  const reversals = seen.map(
+    (debit): TransferRow => ({ ...debit, doubt: "reversal", reason: "reversal", due_at: null }),
+  );
+  return { reversals, others };
 }
 
 /** Keeps the credits that were taken back, and are not matched yet, from being credited or holding anything off. */

@@ -8,6 +8,7 @@ import {
   type Evidence,
   type KnownPayment,
   NEAR_DAYS,
+  type SentRefund,
   type WaitingSlip,
 } from "./evidence.ts";
 import { daysFrom, isCommonplace } from "./keys.ts";
@@ -17,8 +18,11 @@ import { daysFrom, isCommonplace } from "./keys.ts";
 /** A payment typed this long after its line may still have been given the day of typing. */
 const DAYS_TO_TYPE = 31;
 
-/** Whether money that came in on a day may be a refund coming back. */
-export const mayBeReturn = (sent_on: string, day: string) => sent_on <= day && daysFrom(sent_on, day) <= NEAR_DAYS;
+/** Whether money that came in on a day, with these bank keys, may be a refund coming back. */
+export function mayBeReturn({ sent_on, reference }: SentRefund, day: string, keys: string[]) {
+  const key = foldReference(reference);
+  return sent_on <= day && (daysFrom(sent_on, day) <= NEAR_DAYS || (keys.includes(key) && !isCommonplace(key)));
+}
 
 /** Whether money that went out on a day may be a refund, whose own day may be that of its typing. */
 export const mayBeRefund = (sent_on: string, day: string) =>
@@ -84,7 +88,7 @@ export function lookalikes(
   return {
     typed,
     repeated: [...alike.filter(mayRepeat), ...misread].find(isOfAnotherLine),
-    returned: refunds?.find(({ sent_on }) => mayBeReturn(sent_on, line.received_on)),
+    returned: refunds?.find((refund) => mayBeReturn(refund, line.received_on, keysOf(line, evidence))),
   };
 }
 

@@ -22,7 +22,7 @@ export type KnownPayment = Pick<
   PaymentRow,
   "id" | "customer_id" | "amount" | "currency" | "received_on" | "slip_id" | "created_at"
 > & { key: string; transfer_id: string | null; source: string | null; maybe_repeat: number | null };
-type ReversedRefund = Pick<RefundRow, "id" | "customer_id" | "amount" | "sent_on">;
+export type SentRefund = Pick<RefundRow, "id" | "customer_id" | "amount" | "sent_on" | "reference">;
 export type WaitingSlip = Pick<SlipRow, "id" | "customer_id" | "amount" | "currency" | "reference" | "created_at"> & {
   key: string | null;
 };
@@ -69,7 +69,7 @@ export async function gatherEvidence({ db }: BillingDeps, scope: string, lines: 
     claimants: Claimant;
     payments: KnownPayment;
     slips: WaitingSlip;
-    refunds: ReversedRefund;
+    refunds: SentRefund;
   }>(db, {
     claimants: [
       sql`select seq, id, currency, clock, created_at, version from ${customers}
@@ -89,7 +89,7 @@ export async function gatherEvidence({ db }: BillingDeps, scope: string, lines: 
         where customer_id in ${ids} and +status = 'pending' order by +seq`,
     ],
     refunds: [
-      sql`select id, customer_id, amount, sent_on from ${refunds} where customer_id in ${ids} and reversed_at is not null`,
+      sql`select id, customer_id, amount, sent_on, reference from ${refunds} where customer_id in ${ids} and reversed_at is not null`,
     ],
   });
   return {

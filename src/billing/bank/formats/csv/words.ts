@@ -92,4 +92,4 @@ export const BALANCE_LABEL =
 export const TOTAL_LABEL =
   /^(?:(?:sub|grand)?total|sum$|summe(?!r)|summa|gesamt|totaal|balance|saldo|solde|kontostand|opening|closing)/;
 export const REVERSAL =
-  /\b(?:revers(?:al|ed)|returned|chargeback|storn(?:o|ierung)|r(?:ü|ue)ck(?:lastschrift|buchung))\b/i;
+  /\b(?:revers(?:al|ed)|returned|unpaid (?:item|cheque|check)|bounced|chargeback|storn(?:o|ierung)|r(?:ü|ue)ck(?:lastschrift|buchung))\b/i;
