@@ -46,6 +46,17 @@ test("an offer waits for its address to be verified, by that account's own link"
   expect((await ok(tenant.get("/api/leases"))).data).toMatchObject([{ status: "offered" }]);
 });
 
+test("with email on, an account that was there first gets no offer until it is verified, unless the landlord says so", async () => {
+  const [landlord, tenant] = [await newUser(), await newUser("tenant")];
+  const { id: property_id } = await ok(landlord.post("/api/properties", { name: "Sample House" }));
+  const terms = { property_id, tenant_email: tenant.email };
+  await ok(landlord.post("/api/leases", { ...terms, starts_on: "2030-01-01", ends_on: "2030-12-31" }));
+  const { id } = await ok(landlord.post("/api/leases", { ...terms, starts_on: "2031-01-01", needs_proof: false }));
+  expect((await ok(tenant.get("/api/leases"))).data).toMatchObject([{ id }]);
+  await ok(tenant.post("/auth/verify", { token: await tokenIn(tenant.email, "Confirm") }));
+  expect((await ok(tenant.get("/api/leases"))).data).toHaveLength(2);
+});
+
 test("a reset works once, ends every session and other link, and leaves its token nowhere", async () => {
   const user = await newUser();
   await ok(forgot(user.email));

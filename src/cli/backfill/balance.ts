@@ -10,13 +10,11 @@ async function broughtBefore({ app }: Run, { external_ref }: Customer, invoices:
   const payments = await Array.fromAsync(paginate((page) => app.customers.payments(external_ref, page)));
   const isOpening = ({ kind }: { kind: string }) => kind === "opening";
   return [
-    ...invoices
-      .filter(isOpening)
-      .map(({ total, status, credited, written_off }) => ({
-        amount: total,
-        stands: status !== "void",
-        forgiven: credited + written_off,
-      })),
+    ...invoices.filter(isOpening).map(({ total, status, credited, written_off }) => ({
+      amount: total,
+      stands: status !== "void",
+      forgiven: credited + written_off,
+    })),
     ...payments
       .filter(isOpening)
       .map(({ amount, reversed_at }) => ({ amount: -amount, stands: !reversed_at, forgiven: 0 })),

@@ -39,9 +39,9 @@ export const NewLease = z.object({
   // A browser's date field makes 0027 of a year that is typed as 27.
   starts_on: z.iso.date().refine((day) => day >= "1900", "Must be in 1900 or later"),
   ends_on: EndsOn.default(null),
-  needs_proof: z.boolean().default(false).meta({
+  needs_proof: z.boolean().optional().meta({
     description:
-      "Keeps the offer from an unverified account that has the address already, unless it is given the offer's id. Set it unless you know that account to be the tenant's.",
+      "Keeps the offer from an unverified account that has the address already, unless it is given the offer's id. By default it holds once the estate sends email, since only then can an address be verified.",
   }),
 });
 
@@ -55,8 +55,8 @@ const announce = (deps: DbDeps, offer: Offer) =>
   });
 
 export async function offerLease(call: UserCall, asked: z.output<typeof NewLease>): Promise<Lease> {
-  const { needs_proof, ...terms } = asked;
-  const { db, now, session, request, settings } = call;
+  const { db, now, session, request, settings, mailer } = call;
+  const { needs_proof = Boolean(settings.EMAIL_FROM && mailer), ...terms } = asked;
   const owner_id = landlordOf(call);
   requireOrder(terms);
   const property = await getProperty(call, terms.property_id);
