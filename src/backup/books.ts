@@ -6,7 +6,7 @@ import { createVault } from "../identity/vault.ts";
 import { SECOND } from "../platform/time.ts";
 import { BOOKS, type RestoredBooks, type RestoreEnd, type Survey } from "../sdk/contract/backup.ts";
 import { CANARY_CHECKPOINT } from "../webhooks/delivery/queue.ts";
-import { spareTheBlocked, startHold } from "./hold.ts";
+import { SPARED, spareTheBlocked, startHold } from "./hold.ts";
 import { NIGHTLY_CHECKPOINT } from "./nightly.ts";
 import { forget } from "./restore.ts";
 import { onD1, type Query, query, select, selectIfThere } from "./sql.ts";
@@ -170,5 +170,7 @@ async function identityOf(books: D1Database): Promise<Survey["identity"]> {
 
 async function reportOnBooks(books: D1Database, id: string): Promise<RestoredBooks> {
   const held = await select(onD1(books), `select 1 from marks where name = '${RESTORE_HOLD}'`);
-  return { gaps: (await listGaps(books)).filter(({ restore_id }) => restore_id === id), held: held.length > 0 };
+  const [spared] = await select<{ count: number }>(onD1(books), SPARED);
+  const gaps = (await listGaps(books)).filter(({ restore_id }) => restore_id === id);
+  return { gaps, held: held.length > 0, spared: spared?.count ?? 0 };
 }

@@ -29,6 +29,8 @@ export const spareTheBlocked = (now: number) =>
     REASON,
   );
 
+export const SPARED = query("select count(*) as count from customers where temporary_access->>'reason' = ?", REASON);
+
 export const isHeld = async (deps: Pick<Platform, "db">) => Boolean(await readCheckpoint(deps, RESTORE_HOLD));
 
 export const holdProbe: Probe<Pick<Platform, "db">> = {

@@ -102,7 +102,7 @@ export const endpointForms = [
     const { header_names: names } = endpoint;
     return {
       title: "Edit the endpoint",
-      lead: "Only what you change is saved. A new URL sends waiting deliveries at once.",
+      lead: "A new URL sends waiting deliveries at once.",
       form: action({
         fields: { ...fields, ...(names.length > 0 && { drop: checkbox(`Stop sending ${names.join(", ")}`, false) }) },
         schema: EndpointChanges.extend({ drop: z.boolean().optional() }),

@@ -419,7 +419,7 @@ test("after an old backup's restore, a customer who had paid writes on, and keep
   const [paid, unpaid] = [await enrol(app), await enrol(app, { external_ref: "unpaid" })];
   const backup = await takeBackup();
   await advanceTo("2027-02-10T07:00:00Z");
-  await restore(backup);
+  expect(await restore(backup)).toMatchObject({ spared: 2 });
   expect(await paid.entitlement()).toMatchObject({ allowed: true });
   for (const received_on of ["2027-01-05", "2027-02-03"]) await paid.pay(54_000, { received_on });
   await advanceTo("2027-02-14T07:00:00Z");

@@ -345,6 +345,15 @@ test("a bounce counts where its file comes before its credit's, or its payment w
   expect([await reasons(), await amina.owes(), await bakr.owes()]).toEqual([["reversed"], 0, 54_000]);
 });
 
+test("a credit waits whatever became of its bounce, and whoever typed it in meanwhile", async () => {
+  const debit = (text, ref) => ({ day: "2027-01-06", text, amount: "-540.00", ref });
+  await bank.import(csv(debit("Returned transfer", "FT27092AAA111"), debit("Debit", "FT27092AAA222")));
+  await ok(act((await bank.transfers("unmatched"))[0], "ignore", { reason: "No such payment" }));
+  await ok(typeIn(bakr, { reference: "FT27092AAA222", received_on: "2027-01-02" }));
+  await bank.import(csv({ ...lineOf(amina, 2), ref: "FT27092AAA111" }, { ...lineOf(bakr, 2), ref: "FT27092AAA222" }));
+  expect([await reasons(), await amina.owes()]).toEqual([["reversed", "reversed"], 54_000]);
+});
+
 test("a refund whose line was matched as a reversal is not recorded again", async () => {
   await bank.import(csv(...[1, 2, 3].map((day) => lineOf(amina, day))));
   await bank.import(csv(lineOf(amina, 6, "-540.00")));

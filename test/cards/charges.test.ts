@@ -126,6 +126,14 @@ test.each([54_000, 5400])("a card's payment that was typed in as %i under its id
   expect([await charges(), await owner.read()]).toMatchObject([[{ status: "paid" }], { balance: 0, credit: 0 }]);
 });
 
+test("a card's payment that is typed in before its capture is captured all the same", async () => {
+  const { stripe, owner, checkout, ring } = await openTill();
+  const { id } = stripe.pay((await ok(checkout())).url);
+  await owner.pay(54_000, { reference: id });
+  await ring();
+  expect([stripe.taken(), await owner.read()]).toMatchObject([54_000, { balance: 0, credit: 0 }]);
+});
+
 test("a declined card is tried once, and the usual reminders and fine follow", async () => {
   const mailer = await standInMailer();
   const { stripe, owner, payByCard, charges } = await openTill({ customer: { email: "owner@example.com" } });

@@ -113,7 +113,33 @@ test("a dispute that is won after a write-off pays that invoice, and is no credi
   await ok(correct((await owner.invoices())[0], "write-off"));
   stripe.win(dispute);
   await cronAfter(11);
-  expect([await position(), (await owner.invoices())[0].status]).toEqual([[0, 0], "paid"]);
+  expect([await position(), pluck(await owner.invoices(), "status")]).toEqual([
+    [0, 0],
+    ["paid", "void"],
+  ]);
+});
+
+test("winning one dispute leaves another's write-off", async () => {
+  const { stripe, owner, intent, ring, position } = await paidTill();
+  stripe.dispute(intent, 20_000);
+  await ring();
+  await ok(correct((await owner.invoices())[0], "write-off"));
+  const second = stripe.dispute(intent, 10_000);
+  await ring();
+  stripe.win(second);
+  await cronAfter(11);
+  expect([await position(), (await owner.invoices())[0].written_off]).toEqual([[0, 0], 20_000]);
+});
+
+test("a won dispute of money that was refunded by transfer pays its excess refund, though that was written off", async () => {
+  const { stripe, owner, intent, ring, position } = await paidTill(54_000);
+  await ok(admin.post("/v1/refunds", { customer_id: owner.id, ...transfer(54_000), reason: "Agreed" }));
+  const dispute = stripe.dispute(intent);
+  await ring();
+  await ok(correct((await owner.invoices()).at(-1), "write-off"));
+  stripe.win(dispute);
+  await cronAfter(11);
+  expect(await position()).toEqual([0, 0]);
 });
 
 test("on a test clock too, winning a dispute takes the fine away", async () => {

@@ -228,13 +228,14 @@ test("an endpoint is added, edited, disabled, enabled and deleted", async () => 
   expect((await tab.submit(`${added.path}/delete`)).text).toContain("No endpoints yet");
 });
 
-test("an old form saves only what its sender changed", async () => {
+test("an old form undoes nobody's edit", async () => {
   const { app, customer, tab, page } = await atTheDesk();
   async function sendOld(path, meanwhile, typed) {
     const { form } = await tab.open(path);
     await ok(meanwhile());
     const answer = await tab.post(path, { ...form, ...typed });
-    if (answer.text.includes("Nothing is done yet")) await tab.post(path, answer.form);
+    expect(answer.text).toContain("Nothing is saved yet");
+    await tab.post(path, answer.form);
   }
   await sendOld(`${page}/edit`, () => app.patch(customer.path, { address: "1 Street" }), { name: "New" });
   await sendOld(`${page}/terms`, () => app.patch(customer.path, { terms_days: 30 }), { tax_exempt: "on" });
@@ -258,4 +259,15 @@ test("a second grant of access shows the end that it replaces", async () => {
   await tab.submit(`${page}/grant-access`, { until: "2027-02-25T12:00", reason: "Promised" });
   const { text } = await tab.post(`${page}/grant-access`, { ...form, reason: "Promised" });
   expect(text).toMatch(/Nothing is done yet.*access ends at 4 Jan.*in place of 25 Feb/);
+});
+
+test("an edit is undone by going back and typing the old value", async () => {
+  const { tab } = await atTheDesk();
+  const path = "/console/plans/standard/edit";
+  const sent = await tab.fill(path, { amount: "4000" });
+  await tab.post(path, sent);
+  const refused = await tab.post(path, { ...sent, amount: "500.00" });
+  expect(refused.form.amount).toBe("500.00");
+  await tab.post(path, refused.form);
+  expect((await ok(admin.get("/v1/plans/standard"))).amount).toBe(50_000);
 });

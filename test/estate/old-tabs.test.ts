@@ -29,7 +29,8 @@ test("a form that one account opened does nothing to the next, and what it typed
   await signIn(second, tab);
   expect((await tab.open("/properties/new")).form.name).toBe("");
   for (const [path, form] of Object.entries(forms)) {
-    expect(await tab.post(path, form)).toMatchObject({ status: 409, text: expect.stringContaining("another account") });
+    const { status, text, form: again } = await tab.post(path, form);
+    expect([status, text, again]).toEqual([409, expect.stringContaining("another account"), {}]);
   }
   expect(await ok(second.get("/auth/me"))).toMatchObject({ name: "Second" });
   expect((await ok(second.get("/api/properties"))).data).toEqual([]);
@@ -38,17 +39,21 @@ test("a form that one account opened does nothing to the next, and what it typed
   expect((await tab.open("/properties/new")).form.name).toBe("Typed by the first");
 });
 
-test("an old form keeps what was changed elsewhere, even after it was refused", async () => {
+test("an old form comes back with what was changed elsewhere, which can then be kept or undone", async () => {
   const user = await newUser();
   const { id } = await ok(user.post("/api/properties", { name: "House", address: "Old Street" }));
   const [tab, path] = [await signIn(user), `/properties/edit/${id}`];
+  const stored = () => ok(user.get(`/api/properties/${id}`));
   const { form } = await tab.open(path);
   await ok(user.patch(`/api/properties/${id}`, { address: "New Street" }));
-  const refused = await tab.post(path, { ...form, name: "" });
-  expect(refused).toMatchObject({ status: 422, form: { name: "", address: "New Street" } });
-  await ok(user.patch(`/api/properties/${id}`, { address: "Newer Street" }));
-  await tab.post(path, { ...refused.form, name: "Villa" });
-  expect(await ok(user.get(`/api/properties/${id}`))).toMatchObject({ name: "Villa", address: "Newer Street" });
+  const asked = await tab.post(path, { ...form, name: "Villa" });
+  expect(asked).toMatchObject({ status: 409, form: { name: "Villa", address: "New Street" } });
+  expect(asked.text).toContain("“Address”");
+  for (const _ of [1, 2]) expect((await tab.post(path, asked.form)).status).toBe(200);
+  expect(await stored()).toMatchObject({ name: "Villa", address: "New Street" });
+  const undoing = await tab.post(path, { ...asked.form, name: "House" });
+  await tab.post(path, { ...undoing.form, name: "House" });
+  expect([undoing.status, (await stored()).name]).toEqual([409, "House"]);
 });
 
 test("a cancellation that was opened in the trial asks again once a period is billed, and takes a double tap", async () => {
@@ -101,4 +106,17 @@ test("a form whose page cannot be loaded says that it did nothing, and comes bac
   expect([failed.status, failed.text]).toEqual([503, expect.stringContaining("did nothing")]);
   serveAt(BILLING_URL, toWorker);
   expect((await tab.open("/billing")).form.reference).toBe("BLAZ-1");
+});
+
+test("a change that went through says so, though the next page cannot be loaded", async () => {
+  await wireEstate({ webhooks: false });
+  const tab = await signIn(await newUser());
+  serveAt(BILLING_URL, (request) => {
+    if (request.url.endsWith("/cancel")) serveAt(BILLING_URL, refuse);
+    return toWorker(request);
+  });
+  expect(await tab.submit("/billing/cancel")).toMatchObject({
+    status: 503,
+    text: expect.stringContaining("will not renew"),
+  });
 });

@@ -59,10 +59,13 @@ function cardChanges({ db }: BillingCall, charge: ChargeRow, captured: Captured)
 const paymentsFor = ({ payments }: Books, { id }: Captured) =>
   payments.filter(({ reference }) => foldReference(reference).split("/")[0] === foldReference(id));
 
-/** The invoices that these payments have been on. */
+/** The invoices that these payments have been on, and the excess refunds that taking them back has made. */
 function paidBy(books: Books, payments: PaymentRow[]) {
   const shares = books.shares.filter(({ payment_id }) => payments.some(({ id }) => id === payment_id));
-  return [...new Set(shares.flatMap(({ invoice_id }) => latestIssue(books, invoice_id) ?? []))];
+  const excess = books.invoices.filter(
+    ({ kind, issued_on }) => kind === "excess_refund" && payments.some(({ received_on }) => received_on <= issued_on),
+  );
+  return [...new Set([...shares.flatMap(({ invoice_id }) => latestIssue(books, invoice_id) ?? []), ...excess])];
 }
 
 /**

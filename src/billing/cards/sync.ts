@@ -1,11 +1,12 @@
-import { eq, sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import { violates } from "../../platform/db/d1.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { MINUTE } from "../../platform/time.ts";
 import { printedNumber } from "../core/money/ledger.ts";
+import { foldReference } from "../core/money/references.ts";
 import { getCustomer } from "../customers.ts";
 import type { BillingDeps } from "../deps.ts";
-import { invoices } from "../store/ledger-schema.ts";
+import { invoices, payments } from "../store/ledger-schema.ts";
 import type { BillingCall } from "../store/load.ts";
 import { current } from "../store/schedule.ts";
 import { amountToBook, bookClosed, bookFailedRefund, bookOutsideRefund, bookPayment } from "./booking.ts";
@@ -43,16 +44,23 @@ const refusalOf = (request: Promise<unknown>) =>
 
 /** What may be taken as things stand now, or why nothing may. */
 async function stillWanted({ call, provider, charge }: Step) {
-  const { customer_id, invoice_id, currency } = charge;
+  const { id, customer_id, invoice_id, provider_id, currency } = charge;
   const customer = current(await getCustomer(call, { id: customer_id }));
-  const [[invoice], [saved]] = await call.db.batch([
+  const isTypedForIt = and(
+    eq(payments.customer_id, customer_id),
+    sql`reference_key like ${`% ${foldReference(provider_id ?? id)}`}`,
+  );
+  const [[invoice], [saved], [typed]] = await call.db.batch([
     call.db
       .select()
       .from(invoices)
       .where(eq(invoices.id, invoice_id ?? "")),
     call.db.select().from(savedCards).where(eq(savedCards.customer_id, customer_id)),
+    call.db.select().from(payments).where(isTypedForIt),
   ]);
-  const amount = Math.min(charge.amount, roundUp(provider, (invoice ?? customer).balance, currency));
+  // What was typed in from the provider's dashboard has not come until it is captured.
+  const owed = (invoice ?? customer).balance + (typed?.amount ?? 0);
+  const amount = Math.min(charge.amount, roundUp(provider, owed, currency));
   if (amount === 0) return "Nothing was owed any more.";
   if (invoice && !saved) return "The card had been removed.";
   if (invoice && customer.slips_waiting > 0) return "A transfer slip was waiting for review.";
@@ -102,8 +110,9 @@ async function authorise(step: Step, id: string): Promise<Next> {
 async function capture(step: Step, id: string): Promise<Next> {
   const { call, provider, charge } = step;
   if (charge.status !== "capturing") {
-    await change(call, charge, { status: "capturing", provider_id: id });
-    return capture({ ...step, charge: { ...charge, status: "capturing", version: charge.version + 1 } }, id);
+    const changes = { status: "capturing", provider_id: id } as const;
+    await change(call, charge, changes);
+    return capture({ ...step, charge: { ...charge, ...changes, version: charge.version + 1 } }, id);
   }
   const wanted = await stillWanted(step);
   if (typeof wanted === "string") return release(step, id, "canceled", wanted);

@@ -158,7 +158,7 @@ async function load(path: string, sites: Site[], contents: Contents, options: Re
       await siteOf(worker).step("restore-rows", { id, store, table, rows });
     }
     const skips = { invoices: options.skipInvoices, credit_notes: options.skipCreditNotes };
-    let books: RestoredBooks = { gaps: [], held: false };
+    let books: RestoredBooks = { gaps: [], held: false, spared: 0 };
     for (const { worker, database, migrations, taken_at } of contents.databases) {
       const counts = contents.counts.countsOf(database.name);
       const end = { id, database, migrations, taken_at, skips, counts, exact: options.exact };
@@ -214,8 +214,13 @@ function adviceOnGaps(gaps: Gap[], isLive: boolean): string[] {
   ];
 }
 
-function adviceOn({ held }: RestoredBooks, lacksKey: boolean): string[] {
+function adviceOn({ held, spared }: RestoredBooks, lacksKey: boolean): string[] {
   return [
+    ...(spared > 0
+      ? [
+          `Customers whom these books would have blocked by now, and who may write for three days: ${spared}. Once the payments are in, would-block lists those who still owe.`,
+        ]
+      : []),
     ...(held
       ? [
           "No saved card is charged and no email is sent until you have recorded the payments and changes made since, and run doorbell resume.",

@@ -1,6 +1,5 @@
 import type { Context } from "hono";
 import { Problem } from "../../platform/http/problem.ts";
-import { WHOSE } from "../../ui/forms/form.tsx";
 import { privateCookie } from "../../ui/site/cookies.ts";
 import { type PageGuard, pagesBehind } from "../../ui/site/site.tsx";
 import type { SignedIn } from "../auth/accounts.ts";
@@ -52,11 +51,6 @@ const guardFor = (role?: Role): PageGuard<Visitor, PageCall> => ({
     return { ...deps, session, request: c.req.raw };
   },
   async perform(call, sending, run, c) {
-    const { user_id, email } = call.session;
-    if ((sending.typed[WHOSE] ?? user_id) !== user_id) {
-      const detail = `Nothing was done: this form was opened by another account, and you are now signed in as ${email}.`;
-      throw new Problem(409, "other_account", detail);
-    }
     call.sending = sending;
     let answer: unknown;
     const save = async () => {

@@ -119,6 +119,8 @@ export interface Gap {
 export interface RestoredBooks {
   gaps: Gap[];
   held: boolean;
+  /** How many customers have temporary access by a restore. */
+  spared: number;
 }
 
 /** Without a customer, none was left to erase. */

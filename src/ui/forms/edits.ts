@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Problem } from "../../platform/http/problem.ts";
 import type { Fields, Typed } from "./fields.tsx";
 
 // A form that edits something remembers what it was drawn with. Otherwise, sent from an old tab, it would put back
@@ -24,18 +25,30 @@ const plain = (text: unknown) =>
     .replaceAll("\r", "")
     .trim();
 
-/** What was typed, with each field that its sender left alone as it is by now. */
-export function upToDate(fields: Fields, typed: Typed): Typed {
+/** The fields that the sender left alone, and that someone has changed since. */
+function outdated(fields: Fields, typed: Typed) {
   const drawn = readDrawn(typed);
-  const untouched = Object.entries(fields).filter(
-    ([name]) => name in drawn && plain(typed[name]) === plain(drawn[name]),
+  return Object.entries(fields).filter(
+    ([name, { value }]) =>
+      name in drawn && plain(typed[name]) === plain(drawn[name]) && plain(value) !== plain(drawn[name]),
   );
-  return { ...typed, ...Object.fromEntries(untouched.map(([name, { value }]) => [name, value ?? ""])) };
+}
+
+export const upToDate = (fields: Fields, typed: Typed): Typed => ({
+  ...typed,
+  ...Object.fromEntries(outdated(fields, typed).map(([name, { value }]) => [name, value ?? ""])),
+});
+
+/** It asks, since a value that looks left alone may have been typed in again after Back, to undo that very change. */
+export function refuseIfOutdated(fields: Fields, typed: Typed) {
+  const labels = outdated(fields, typed).map(([, { label }]) => `“${label}”`);
+  if (labels.length === 0) return;
+  const detail = `Nothing is saved yet, since this has changed after the form was opened: ${labels.join(", ")}. It now shows what is stored. Check it, and send it again.`;
+  throw new Problem(409, "form_outdated", detail);
 }
 
 /** For fields that cannot spell all that is stored: of a form's input, what its sender changed. */
-export function onlyChanged<Input extends object>(fields: Fields, sent: Typed, input: Input) {
-  const typed = upToDate(fields, sent);
+export function onlyChanged<Input extends object>(fields: Fields, typed: Typed, input: Input) {
   const isChanged = (name: string) => plain(typed[name]) !== plain(fields[name]?.value);
   return Object.fromEntries(Object.entries(input).filter(([name]) => isChanged(name))) as Partial<Input>;
 }

@@ -4,7 +4,7 @@ import { Problem, validate } from "../../platform/http/problem.ts";
 import { sha256 } from "../../platform/ids.ts";
 import { Allowed, type Link, Notice, TimeZone } from "../components.tsx";
 import { humanize } from "../format.ts";
-import { DRAWN, drawnWith, upToDate } from "./edits.ts";
+import { DRAWN, drawnWith, refuseIfOutdated, upToDate } from "./edits.ts";
 import { type Fields, Input, readFields, type Typed } from "./fields.tsx";
 import { forPeople, plainFault } from "./plain-words.ts";
 import { inView, Refusal, useFaults } from "./refusal.tsx";
@@ -42,7 +42,7 @@ export interface FormSpec<Schema extends z.ZodType, Answer> {
   /** The label of a second button, which only draws the page again. */
   preview?: string;
   danger?: boolean;
-  /** Its fields start with what is stored, and one that is left alone keeps what is stored by the time it is sent. */
+  /** Its fields start with what is stored, and it asks again where that has changed by the time it is sent. */
   edits?: boolean;
   /** What `run` would do, as data and to look at. It must not depend on any field of free text. `summary` is also told afterwards. */
   effect?(input: z.output<Schema>): Promise<{ facts: unknown; view: Child; summary?: string }>;
@@ -97,8 +97,7 @@ export function parsePlainly<Schema extends z.ZodType>(schema: Schema, value: un
 /** The one way to declare a form: its fields, the operation that it calls, and what to say afterwards. */
 export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, Answer>): Action {
   const { fields = {}, schema = z.object({}), run, done } = spec;
-  const inputOf = (typed: Typed) =>
-    parsePlainly(schema, readFields(fields, upToDate(fields, typed))) as z.output<Schema>;
+  const inputOf = (typed: Typed) => parsePlainly(schema, readFields(fields, typed)) as z.output<Schema>;
   let summary: string | undefined;
   async function effectOf(typed: Typed) {
     const effect = await spec.effect?.(inputOf(typed));
@@ -112,6 +111,7 @@ export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, 
         error instanceof Problem ? error : Promise.reject(error),
       ),
     async run(typed) {
+      refuseIfOutdated(fields, typed);
       const input = inputOf(typed);
       validate(Sending, typed);
       const effect = await effectOf(typed);

@@ -164,7 +164,8 @@ export function createSite<Deps extends Platform, Visitor>(site: Site<Deps, Visi
       </Card>,
       more,
     ];
-    return send(c, frame, { title: TROUBLES[refusal.status] ?? "This page is not available", body }, {}, refusal);
+    const title = TROUBLES[refusal.status] ?? "This page is not available";
+    return send(c, frame, { title, body }, { notice: await takeOutcome(c) }, refusal);
   }
 
   /** A form was not run. What was typed waits for the visitor's return, or else is shown for copying. */

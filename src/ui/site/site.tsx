@@ -2,8 +2,9 @@ import type { Context } from "hono";
 import type { Child } from "hono/jsx";
 import { Problem } from "../../platform/http/problem.ts";
 import { asProblem } from "../../platform/http/serve.ts";
+import { DRAWN } from "../forms/edits.ts";
 import type { Typed } from "../forms/fields.tsx";
-import { type Action, BACK, ONCE, type Outcome, PREVIEW } from "../forms/form.tsx";
+import { type Action, BACK, ONCE, type Outcome, PREVIEW, WHOSE } from "../forms/form.tsx";
 import { MAX_FORM_BYTES, readSent } from "../forms/sent.ts";
 import { type Query, queryOf } from "../table.tsx";
 import type { Heading } from "./layout.tsx";
@@ -73,6 +74,16 @@ function refuseUnknown(query: Query, filters: readonly string[]) {
   throw new Problem(422, "invalid_request", `This list has no filter called “${unknown.slice(0, 100)}”. ${known}`);
 }
 
+function refuseOtherAccount(c: Context, typed?: Typed) {
+  const [drawnFor, signedIn] = [typed?.[WHOSE], c.get("whose")];
+  if (!drawnFor || !signedIn || drawnFor === signedIn) return;
+  throw new Problem(
+    409,
+    "other_account",
+    "Nothing was done: another account has signed in since this form was opened.",
+  );
+}
+
 /** Makes pages that share a guard and the start of their paths. */
 export const pagesBehind =
   <Visitor, Call>(guard: PageGuard<Visitor, Call>, prefix = "") =>
@@ -87,6 +98,7 @@ export const pagesBehind =
       const query = queryOf(c.req.url);
       if (filters) refuseUnknown(query, filters);
       const { typed = draft, refusal } = await readSent(c.req.raw, maxBytes);
+      refuseOtherAccount(c, typed);
       const loading = (async () =>
         load(call, { c, params: c.req.param() as PageRequest<Path>["params"], query, typed }))();
       if (!typed || draft || refusal || typed[PREVIEW]) {
@@ -123,6 +135,8 @@ export const pagesBehind =
         return { to: view.back?.href, ...form.done(await perform(() => form.run(typed))) };
       } catch (error) {
         const refusal = asProblem(error, c.env);
+        // This very form has changed what it was drawn with.
+        if (refusal.code === "idempotency_key_reused") delete typed[DRAWN];
         return (refusal.status === 404 && ifGone) || { view, typed, refusal };
       }
     },

@@ -107,7 +107,7 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
   const { incoming = [], debits = [] } = Object.groupBy(rows, ({ amount }) => (amount > 0 ? "incoming" : "debits"));
   const fresh = await storeLines(call, incoming, storing);
   const credits = fresh.filter(({ doubt }) => doubt !== "reversal");
-  const { reversals, others } = await findReversals(call, scope, debits, credits);
+  const { reversals, unexplained } = await findReversals(call, scope, debits, credits);
   const freshReversals = await storeLines(call, reversals, storing);
   const undone = new Set([
     ...reversals.flatMap(({ undoes }) => undoes ?? []),
@@ -124,7 +124,7 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
     for (const credit of credits) if (undone.has(credit.id)) credit.doubt = "reversed";
     return { id: null, ...report, matched: await countCertain(call, credits), pending: 0 };
   }
-  await keepMarks(call, others);
+  await keepMarks(call, unexplained);
   const layout = file.csv ? [{ scope, signature: file.csv.signature, layout: file.csv.layout }] : [];
   await commit(call, {
     statements: [

@@ -35,14 +35,15 @@ function withoutRefunds(debits: TransferRow[], recorded: Refunds) {
 
 /**
  * The `reversals` are the debits that a person must see: those that the bank calls so, those that quote a customer's
- * reference, and those that mirror money in. Each gets its `undoes` where a credit fits, and no refund does.
+ * reference, and those that mirror money in. Each gets its `undoes` where a credit fits, and no refund does. The
+ * `unexplained` are all those, seen or not, whose credit may be still to come.
  */
 export async function findReversals(deps: BillingDeps, scope: string, all: TransferRow[], fresh: TransferRow[]) {
   const amounts = new Set(all.map(({ amount }) => -amount));
   const recorded = all.length > 0 ? await readRefunds(deps, scope, amounts) : [];
   const debits = withoutRefunds(all, recorded);
   const { first, last } = daysOf(debits);
-  if (!first || !last) return { reversals: [], others: [] };
+  if (!first || !last) return { reversals: [], unexplained: [] };
   const stored = await deps.db
     .select()
     .from(transfers)
@@ -76,13 +77,10 @@ export async function findReversals(deps: BillingDeps, scope: string, all: Trans
     debit.undoes = credit.id;
     undone.add(credit.id);
   }
-  const { seen = [], others = [] } = Object.groupBy(debits, (debit) =>
-    debit.doubt === "reversal" || mirroring.has(debit) || quotedIn(debit.folded).length > 0 ? "seen" : "others",
-  );
-  const reversals = seen.map(
-    (debit): TransferRow => ({ ...debit, doubt: "reversal", reason: "reversal", due_at: null }),
-  );
-  return { reversals, others };
+  const reversals = debits
+    .filter((debit) => debit.doubt === "reversal" || mirroring.has(debit) || quotedIn(debit.folded).length > 0)
+    .map((debit): TransferRow => ({ ...debit, doubt: "reversal", reason: "reversal", due_at: null }));
+  return { reversals, unexplained: debits.filter(({ undoes }) => !undoes) };
 }
 
 /** Keeps the credits that were taken back, and are not matched yet, from being credited or holding anything off. */

@@ -43,7 +43,8 @@ function accountHolder(line: TransferRow, evidence: Evidence): Claimant | undefi
 }
 
 function decideOne(line: TransferRow, evidence: Evidence, { now, timeZone }: Moment): Decision {
-  if (line.amount < 0 || line.remaining !== line.amount) return wait(line.doubt ?? "unknown_payer");
+  if (line.amount < 0 || line.remaining !== line.amount || line.doubt === "reversed")
+    return wait(line.doubt ?? "unknown_payer");
   const [quoted, slips] = [quotedCustomers(line, evidence), claimingSlips(line, evidence)];
   const claims = new Set([...quoted.map(({ id }) => id), ...slips.map(({ customer_id }) => customer_id)]);
   const [claim] = claims;

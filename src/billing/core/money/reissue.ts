@@ -1,6 +1,6 @@
 import { Problem } from "../../../platform/http/problem.ts";
 import type { GivenBack, InvoiceRow } from "../../store/ledger-schema.ts";
-import { share, sum } from "../arithmetic.ts";
+import { share, sum, sumOf } from "../arithmetic.ts";
 import { type Books, emit, latestSubscription } from "../books.ts";
 import { adjustRecharges } from "../periods/recharges.ts";
 import { asPriced, asTaxedFor, netOf, withTax } from "../pricing/tax.ts";
@@ -64,13 +64,19 @@ function writeBack(books: Books, invoice: InvoiceRow, amount: number): InvoiceRo
   return invoice;
 }
 
-/** Money that was given up on has come back. It undoes the write-offs of what it had paid, as far as it reaches. */
+/**
+ * Money that was given up on has come back. Beyond what is open on the invoices that it had paid, it undoes their
+ * write-offs. An invoice that is owed in full again has its fines again, which then follow the money.
+ */
 export function recoverDebts(books: Books, hadPaid: InvoiceRow[], amount: number) {
-  let left = amount;
-  for (const invoice of hadPaid) {
-    const part = invoice.status === "void" || billedAgainBy(books, invoice) ? 0 : Math.min(left, invoice.written_off);
-    if (part > 0) writeBack(books, invoice, part);
+  let left = amount - sumOf(hadPaid, ({ balance }) => balance);
+  for (const invoice of hadPaid.filter((it) => it.status !== "void" && !billedAgainBy(books, it))) {
+    const part = Math.min(left, invoice.written_off);
+    if (part <= 0) continue;
+    writeBack(books, invoice, part);
     left -= part;
+    const fines = invoice.written_off === 0 ? finesOf(books, invoice) : [];
+    for (const fine of fines) if (fine.status === "uncollectible") writeBack(books, fine, fine.written_off);
   }
   adjustRecharges(books);
 }
