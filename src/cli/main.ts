@@ -1,4 +1,5 @@
 import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import * as z from "zod";
 import manifest from "#manifest" with { type: "json" };
 import { EnforcementMode } from "../sdk/contract/entitlement.ts";
 import { SCHEMES } from "../sdk/signature/index.ts";
@@ -9,7 +10,7 @@ import { backup, nightly } from "./backup/backup.ts";
 import { restore, resume } from "./backup/restore.ts";
 import { findConnection } from "./connection.ts";
 import { demo } from "./demo/demo.ts";
-import { doctor } from "./doctor.ts";
+import { doctor } from "./doctor/doctor.ts";
 import { enforcement } from "./enforcement.ts";
 import { asFailure, EXIT } from "./failure.ts";
 import { listen } from "./listen.ts";
@@ -27,7 +28,9 @@ function wholeNumber(text: string): number {
 }
 
 function time(text: string): number {
-  const ms = /^\d{1,11}$/.test(text) ? Number(text) * 1000 : /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text);
+  const ms = /^\d{1,11}$/.test(text)
+    ? Number(text) * 1000
+    : z.iso.date().safeParse(text.slice(0, 10)).success && Date.parse(text);
   if (ms || ms === 0) return ms;
   throw new InvalidArgumentError("It must be Unix seconds, or a time such as 2027-01-31T09:00:00Z.");
 }

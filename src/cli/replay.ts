@@ -1,5 +1,5 @@
 import { type Client, paginate } from "../sdk/client/index.ts";
-import type { Attempt, Endpoint } from "../sdk/contract/endpoints.ts";
+import type { Attempt, Delivery, Endpoint } from "../sdk/contract/endpoints.ts";
 import { type CommonOptions, findConnection } from "./connection.ts";
 import { EXIT, Failure, misuse } from "./failure.ts";
 import { progress, show } from "./output.ts";
@@ -32,27 +32,35 @@ async function chooseEndpoint(app: Client, id: string | undefined): Promise<Endp
   throw misuse(["Choose an endpoint with --endpoint:", ...choices].join("\n"));
 }
 
+const HOLDS = { disabled: "is disabled", unreadable: "has secrets that cannot be read" };
+const holdOf = (held: Delivery["held"]) => (held === "disabled" || held === "unreadable" ? HOLDS[held] : undefined);
+
 async function recover(app: Client, endpoint: Endpoint, since: string, options: ReplayOptions) {
   const report = progress();
-  let recovered = 0;
-  let after: string | null = null;
-  do {
-    const page: { recovered: number; next_cursor: string | null } = await app.endpoints.recover(endpoint.id, {
-      since,
-      after,
-    });
+  let page = await app.endpoints.recover(endpoint.id, { since });
+  let { recovered, queued } = page;
+  while (page.next_cursor) {
+    page = await app.endpoints.recover(endpoint.id, { since, after: page.next_cursor });
     recovered += page.recovered;
-    after = page.next_cursor;
+    queued += page.queued;
     report(`${recovered} queued so far`);
-  } while (after);
-  show(options, { endpoint_id: endpoint.id, recovered }, `Missed events queued for ${endpoint.url}: ${recovered}`);
+  }
+  const hold = holdOf(page.held);
+  show(
+    options,
+    { endpoint_id: endpoint.id, recovered, queued, held: page.held },
+    `Missed events queued for ${endpoint.url}: ${recovered}`,
+    ...(queued > recovered ? [`Deliveries that were waiting already: ${queued - recovered}`] : []),
+    ...(hold ? [`Nothing is sent yet: the endpoint ${hold}.`] : []),
+  );
+  if (hold) process.exitCode = EXIT.failed;
 }
 
 async function resend(app: Client, endpoint: Endpoint, eventId: string, options: ReplayOptions) {
   const queued = await app.events.replay(eventId, { endpoint_id: endpoint.id });
-  const isHeld = endpoint.status === "disabled";
-  const attempt = isHeld ? undefined : await firstAttempt(app, eventId, endpoint.id, ATTEMPT_WAIT_MS);
-  const waiting = isHeld ? "is disabled, so the delivery is held" : "has not been tried yet; the delivery is queued";
+  const hold = holdOf(queued.held);
+  const attempt = hold ? undefined : await firstAttempt(app, eventId, endpoint.id, ATTEMPT_WAIT_MS);
+  const waiting = hold ? `${hold}, so the delivery is held` : "has not been tried yet; the delivery is queued";
   const outcome = attempt ? `answered ${attempt.response_code ?? `nothing (${attempt.error})`}` : waiting;
   show(options, { ...queued, attempt: attempt ?? null }, `${endpoint.url} ${outcome}.`);
   if (!attempt || !isAccepted(attempt)) process.exitCode = EXIT.failed;
@@ -61,6 +69,7 @@ async function resend(app: Client, endpoint: Endpoint, eventId: string, options:
 export async function replay(eventId: string | undefined, options: ReplayOptions) {
   const { since, inbox } = options;
   if (!eventId === (since === undefined)) throw misuse("Give either an event id or --since.");
+  if (since && since > Date.now()) throw misuse(`--since is ${new Date(since).toISOString()}, which is still to come.`);
   const connection = findConnection(options);
   if (inbox && eventId) {
     const path = `/ops/inbox/${encodeURIComponent(inbox)}/${encodeURIComponent(eventId)}/replay`;

@@ -60,7 +60,12 @@ export async function explain(ref: string, options: CommonOptions) {
     ),
     ...section(
       "Failed deliveries",
-      found.failed_deliveries.map((it) => [it.event_id, it.status, `last answer ${it.response_code ?? "none"}`]),
+      found.failed_deliveries.map((it) => [
+        it.event_id,
+        it.status,
+        `last answer ${it.response_code ?? "none"}`,
+        it.held ? `held: ${it.held}` : "",
+      ]),
     ),
   );
 }

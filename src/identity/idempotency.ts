@@ -87,7 +87,12 @@ async function replay(call: KeyedCall, { scope, key, fingerprint }: PendingKey) 
     throw new Problem(422, "idempotency_key_reused", "This Idempotency-Key was used for a different request.");
   }
   call.log.info("request.replayed", { scope });
-  const response = jsonText(await call.vault.open(first.answer), first.status);
+  const answer = await call.vault.open(first.answer).catch(() => {
+    const detail =
+      "This request went through before, but another ENCRYPTION_KEY sealed its answer. Set PREVIOUS_ENCRYPTION_KEY to that key.";
+    throw new Problem(409, "answer_unreadable", detail);
+  });
+  const response = jsonText(answer, first.status);
   response.headers.set("idempotent-replayed", "true");
   return response;
 }

@@ -3,7 +3,7 @@ import { admin, cron, ok, refusal } from "../harness/api.ts";
 import { advance } from "../harness/clock.ts";
 import { configure } from "../harness/env.ts";
 import { caughtUp, moveClock, newUser, ops, payInFull, wireEstate } from "../harness/estate.ts";
-import { logsNamed } from "../harness/logs.ts";
+import { logsNamed, until } from "../harness/logs.ts";
 import { BILLING_URL, ESTATE_URL, refuse, serveAt, toWorker } from "../harness/network.ts";
 
 function slipForm(content = "%PDF-1.4\n%%EOF\n") {
@@ -114,6 +114,24 @@ test("the reconciler starts again only once when the whole feed has been pruned"
   await cron("estate");
   await cron("estate");
   expect(logsNamed("reconcile.restarted")).toHaveLength(1);
+});
+
+test("explain leaves out a failed delivery once its event has been sent again", async () => {
+  await configure("billing", { RETRY_LADDER: "1s" });
+  const app = await wireEstate();
+  serveAt(ESTATE_URL, () => new Response(null, { status: 500 }));
+  const landlord = await newUser();
+  const failed = async () => (await explain(landlord)).failed_deliveries;
+  const [{ id: endpoint_id }] = (await ok(app.get("/v1/endpoints"))).data;
+  await until(async () => {
+    await advance(1000);
+    const deliveries = await failed();
+    return deliveries.length > 0 && deliveries.every(({ status }) => status === "exhausted");
+  });
+  serveAt(ESTATE_URL, toWorker);
+  await ok(app.post(`/v1/endpoints/${endpoint_id}/recover`, { since: "2020-01-01T00:00:00Z" }));
+  await until(async () => (await failed()).length === 0);
+  expect((await ok(app.get("/v1/deliveries?status=exhausted"))).data).not.toEqual([]);
 });
 
 test("explain names failed deliveries, and what the gate does while billing is down", async () => {

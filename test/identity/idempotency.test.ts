@@ -2,6 +2,7 @@ import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { admin, cron, ok, refusal } from "../harness/api.ts";
 import { advance } from "../harness/clock.ts";
+import { configure } from "../harness/env.ts";
 
 const create = (name, key = "k") => admin.post("/v1/apps", { name }, { "idempotency-key": key });
 
@@ -17,6 +18,13 @@ test("a key cannot be used for another request until 24 h have passed", async ()
   expect(await refusal(create("Other"))).toBe("422 idempotency_key_reused");
   await advance(24 * 3600_000);
   expect((await ok(create("Other"))).name).toBe("Other");
+});
+
+test("a repeat whose answer another ENCRYPTION_KEY sealed names that, and does nothing", async () => {
+  await ok(create("Shop"));
+  await configure("billing", { ENCRYPTION_KEY: "another key, of at least thirty-two characters" });
+  expect(await refusal(create("Shop"))).toBe("409 answer_unreadable");
+  expect((await ok(admin.get("/v1/apps"))).data).toHaveLength(1);
 });
 
 test("a refusal does not use up the key", async () => {

@@ -119,10 +119,28 @@ test("another app, with no estate, is explained, reported, switched and examined
   status = 200;
   expect(await asShop("doctor")).toMatchObject({
     status: 0,
-    stdout: expect.not.stringMatching(/estate|no endpoint takes/),
+    stdout: expect.not.stringMatching(/estate|warn/),
   });
   await shop.endpoints.update(own.id, { event_types: ["subscription.suspend", "subscription.canceled"] });
-  expect((await asShop("doctor")).stdout).toContain("no endpoint takes subscription.suspended, so");
+  expect((await asShop("doctor")).stdout).toContain("No endpoint takes subscription.suspended, so");
+  await shop.endpoints.update(own.id, { event_types: null });
+  await shop.endpoints.create({ url: own.url, envelope: false });
+  await shop.endpoints.disable(own.id);
+  await shop.customers.update("acme", { name: "Acme Ltd" });
+  const publisher = await pair.admin.keys.create({ name: "Publisher", app_id: id, scope: "publish" });
+  const [doctored, replayed, misdated, asPublisher] = await Promise.all([
+    asShop("doctor"),
+    asShop("replay", "--since", inDays(-1), "--endpoint", own.id),
+    asShop("replay", "--since", "2027-02-30"),
+    pair.doorbell(["doctor"], { env: { DOORBELL_APP_KEY: publisher.api_key } }).ended,
+  ]);
+  expect(doctored.stdout).toMatch(
+    /warn +webhook.*is disabled.*No enabled endpoint with an envelope.*read the warnings/s,
+  );
+  expect(replayed).toMatchObject({ status: 1, stdout: expect.stringContaining("the endpoint is disabled") });
+  expect(misdated.status).toBe(2);
+  expect(asPublisher.stdout).toContain("a gate with this key blocks nobody");
+  expect((await asShop("explain", "acme")).stdout).toContain("held: disabled");
 
   const leaving = {
     name: "Leaving",

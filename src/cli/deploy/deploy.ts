@@ -1,7 +1,8 @@
 import { createClient } from "../../sdk/client/index.ts";
 import { reach } from "../api.ts";
 import { type Addresses, connect, givenAddresses } from "../connection.ts";
-import { examine, printFinding } from "../doctor.ts";
+import { examine } from "../doctor/doctor.ts";
+import { printFinding } from "../doctor/findings.ts";
 import { Failure, misuse } from "../failure.ts";
 import { readState, writeState } from "../files.ts";
 import { note } from "../output.ts";

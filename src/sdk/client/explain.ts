@@ -33,10 +33,10 @@ export async function gatherEvidence(
     }),
     pending_slips: slips.data.map(({ id, amount, created_at }) => ({ id, amount, created_at })),
     failed_deliveries: [...exhausted.data, ...pending.data]
-      .filter(({ attempts }) => attempts.length > 0)
-      .map(({ id, event_id, status, attempts, next_retry_at }) => {
+      .filter(({ failing, held }) => failing || held === "disabled" || held === "unreadable")
+      .map(({ id, event_id, status, held, attempts, next_retry_at }) => {
         const response_code = attempts.at(-1)?.response_code ?? null;
-        return { id, event_id, status, attempts: attempts.length, response_code, next_retry_at };
+        return { id, event_id, status, held, attempts: attempts.length, response_code, next_retry_at };
       }),
   };
 }
@@ -56,11 +56,14 @@ function describeEvidence({ unpaid_invoices, pending_slips, failed_deliveries, c
   });
   const counted = ({ length }: unknown[], one: string, many: string) =>
     length === 0 ? [] : [length === 1 ? one : `${length} ${many}`];
+  const failed = failed_deliveries.filter(({ attempts }) => attempts > 0);
+  const untried = failed_deliveries.filter(({ attempts }) => attempts === 0);
   return [
     ...(canceled_from ? [`it will not renew, so writes stop on ${canceled_from}`] : []),
     ...debts,
     ...counted(pending_slips, "a slip is waiting for review", "slips are waiting for review"),
-    ...counted(failed_deliveries, "a webhook delivery has failed", "webhook deliveries have failed"),
+    ...counted(failed, "a webhook delivery has failed", "webhook deliveries have failed"),
+    ...counted(untried, "a webhook delivery is held", "webhook deliveries are held"),
   ];
 }
 

@@ -83,6 +83,7 @@ export const Explanation = z
         id: z.string(),
         event_id: z.string(),
         status: z.string(),
+        held: z.string().nullable().meta({ description: "Why it is not being sent, as a delivery gives it." }),
         attempts: z.int(),
         response_code: z.int().nullable().meta({ description: "Of the last attempt." }),
         next_retry_at: Timestamp.nullable(),
