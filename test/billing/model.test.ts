@@ -256,14 +256,28 @@ const MENU = [
 const isRecharge = ({ recharge_for }) => recharge_for !== null;
 const latestIssue = (bill) => (bill.replacedBy ? latestIssue(bill.replacedBy) : bill);
 
+/** An earlier upgrade's invoice is net of its own unused time, and one that started the period has that to give too. */
+const carriedBy = (bills, period) =>
+  total(bills, (bill) => (bill.restsOn && bill.restsOn.period !== period ? bill.unused : 0));
+
 /** The model takes recharges as they come, and judges them by rule 2 alone. */
 function adoptRecharges({ model }, invoices) {
   for (const invoice of invoices.filter(isRecharge)) {
     // One that has only just been issued again has no id yet.
     const upgrade = model.bills.find(({ id }) => id === invoice.recharge_for) ?? model.bills.find(({ id }) => !id);
-    const { period, left } = upgrade.restsOn;
+    const { bills, period, left } = upgrade.restsOn;
+    // It stands in for a voided invoice's whole part, though that was net of an earlier period's unused time.
+    const voided = bills.map(latestIssue).filter(isCancelled);
+    const net = invoice.net / left;
+    const part = Math.max(
+      net,
+      Math.min(
+        net + carriedBy(voided, period) / left,
+        total(voided, (bill) => bill.part),
+      ),
+    );
     const days = { start: dayOf(invoice.period_start), end: dayOf(invoice.period_end), period };
-    const fields = { ...days, id: invoice.id, total: invoice.total, part: invoice.net / left, isRecharge: true };
+    const fields = { ...days, id: invoice.id, total: invoice.total, part, isRecharge: true };
     const bill = model.bills.find(({ id }) => id === invoice.id) ?? model.issue(fields);
     Object.assign(bill, { credited: invoice.credited, void: invoice.status === "void" });
   }
@@ -276,8 +290,7 @@ function holdsRule2({ model }) {
     const { bills, prepaid, left, period } = upgrade.restsOn;
     const recharges = model.bills.filter((bill) => bill.isRecharge && bill.period === period);
     const sources = [...new Set([...bills.map(latestIssue), ...recharges])];
-    // An earlier upgrade's invoice is net of its own unused time, and one that started the period has that to give too.
-    const carried = total(sources, (bill) => (bill.restsOn && bill.restsOn.period !== period ? bill.unused : 0));
+    const carried = carriedBy(sources, period);
     expect(upgrade.unused).toBeLessThanOrEqual(total(sources, charged) + prepaid * left + carried + 2);
   }
 }
