@@ -81,7 +81,7 @@ export const parts = sqliteTable(
 );
 export type PartRow = Omit<typeof parts.$inferSelect, "seq">;
 
-/** The amounts and bank references of debits that undo no known line, for a credit that is imported after its bounce. */
+/** The amounts and bank references of debits, for a credit that is imported after its bounce. */
 export const debitMarks = sqliteTable(
   "bank_debit_marks",
   { scope: text().notNull(), day: text().notNull(), amount: integer().notNull(), mark: text().notNull() },

@@ -11,7 +11,7 @@ import { countCertain, settleDue } from "../matching/settle.ts";
 import { layouts, type TransferRow, transfers } from "../schema.ts";
 import { scopeFor } from "../scope.ts";
 import { storeLines } from "./lines.ts";
-import { keepMarks, undoneAlready } from "./marks.ts";
+import { undoneAlready } from "./marks.ts";
 import { checkPeriods } from "./periods.ts";
 import { describeFile } from "./report.ts";
 import { doubtReversed, findReversals } from "./reversals.ts";
@@ -107,12 +107,10 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
   const { incoming = [], debits = [] } = Object.groupBy(rows, ({ amount }) => (amount > 0 ? "incoming" : "debits"));
   const fresh = await storeLines(call, incoming, storing);
   const credits = fresh.filter(({ doubt }) => doubt !== "reversal");
-  const { reversals, unexplained } = await findReversals(call, scope, debits, credits);
+  const bounced = await undoneAlready(call, scope, credits);
+  const reversals = await findReversals(call, storing, debits, credits);
   const freshReversals = await storeLines(call, reversals, storing);
-  const undone = new Set([
-    ...reversals.flatMap(({ undoes }) => undoes ?? []),
-    ...(await undoneAlready(call, scope, credits)).map(({ id }) => id),
-  ]);
+  const undone = new Set([...reversals.flatMap(({ undoes }) => undoes ?? []), ...bounced.map(({ id }) => id)]);
   const report = {
     ...about,
     imported: credits.length,
@@ -124,7 +122,6 @@ export async function importUpload(call: BillingCall, upload: Upload, dryRun: bo
     for (const credit of credits) if (undone.has(credit.id)) credit.doubt = "reversed";
     return { id: null, ...report, matched: await countCertain(call, credits), pending: 0 };
   }
-  await keepMarks(call, unexplained);
   const layout = file.csv ? [{ scope, signature: file.csv.signature, layout: file.csv.layout }] : [];
   await commit(call, {
     statements: [

@@ -7,13 +7,16 @@ import { payments } from "../../store/ledger-schema.ts";
 import { bankKeysOf, isCommonplace } from "../matching/keys.ts";
 import { quotedIn } from "../reference.ts";
 import { debitMarks, parts, type TransferRow } from "../schema.ts";
+import type { Storing } from "./lines.ts";
 
 // A mark is an amount with something else that a credit and its reversal may have in common.
 
 /** How long after a credit a debit may be its reversal. */
 export const MAX_DAYS_LATER = 90;
-/** These fit in one bound value. */
-const KEYS_A_CALL = 20_000;
+/** Their keys fit in one bound value. */
+const DEBITS_A_CALL = 4000;
+const MAX_KEYS = 3;
+const MAX_KEY_CHARS = 40;
 /** The earliest that are read, which bounds the memory. */
 const MAX_MARKS = 100_000;
 
@@ -33,35 +36,46 @@ export function marksOf(line: TransferRow): string[] {
 }
 
 /** The references that name one transfer, and no person. */
-const ownKeysOf = (line: TransferRow) => referencesOf(line).filter((key) => /\d{3}/.test(key) && !isCommonplace(key));
+const ownKeysOf = (line: TransferRow) =>
+  referencesOf(line)
+    .filter((key) => key.length <= MAX_KEY_CHARS && /\d{3}/.test(key) && !isCommonplace(key))
+    .slice(0, MAX_KEYS);
 
 export function daysOf(lines: TransferRow[]) {
   const days = [...new Set(lines.map(({ received_on }) => received_on))].sort();
   return { first: days[0], last: days.at(-1) };
 }
 
-/** The debits that have the amount and the reference of a payment that no line stands for. */
-export async function mirroringTyped({ db }: BillingDeps, scope: string, debits: TransferRow[]) {
-  const keyed = debits.flatMap((debit) => ownKeysOf(debit).map((key) => ({ debit, key })));
-  const typed = new Set<string>();
-  for (let from = 0; from < keyed.length; from += KEYS_A_CALL) {
-    const keys = keyed.slice(from, from + KEYS_A_CALL).map(({ key }) => `${scope} ${key}`);
-    const hasNoLine = sql`not exists (select 1 from ${parts} where payment_id = ${payments.id})`;
-    const found = await db
-      .select()
-      .from(payments)
-      .where(and(inArray(payments.reference_key, listOf(keys)), hasNoLine));
-    for (const payment of found) typed.add(markOf(payment, foldReference(payment.reference)));
-  }
-  return new Set(keyed.filter(({ debit, key }) => typed.has(markOf(debit, key))).map(({ debit }) => debit));
+/** The marks of the payments under these keys that no line stands for. */
+async function typedUnder({ db }: BillingDeps, scope: string, keys: string[]) {
+  const { amount, currency, reference, reference_key } = payments;
+  const hasNoLine = sql`not exists (select 1 from ${parts} where payment_id = ${payments.id})`;
+  const typed = await db
+    .select({ amount, currency, reference })
+    .from(payments)
+    .where(and(inArray(reference_key, listOf(keys.map((key) => `${scope} ${key}`))), hasNoLine));
+  return new Set(typed.map((payment) => markOf(payment, foldReference(payment.reference))));
 }
 
-export async function keepMarks({ db }: BillingDeps, debits: TransferRow[]) {
-  const rows = debits.flatMap((debit) => {
-    const { scope, received_on: day, amount } = debit;
-    return ownKeysOf(debit).map((key) => ({ scope, day, amount: -amount, mark: markOf(debit, key) }));
-  });
-  for (const insert of insertRows(debitMarks, rows)) await db.run(sql`${insert} on conflict do nothing`);
+/** Keeps the debits' marks for the credits that are still to come, and gives those that mirror a typed payment. */
+export async function markDebits(deps: BillingDeps, { scope, dryRun }: Storing, debits: TransferRow[]) {
+  const mirroring = new Set<TransferRow>();
+  for (let from = 0; from < debits.length; from += DEBITS_A_CALL) {
+    const marks = debits
+      .slice(from, from + DEBITS_A_CALL)
+      .flatMap((debit) => ownKeysOf(debit).map((key) => ({ debit, key, mark: markOf(debit, key) })));
+    const typed = await typedUnder(
+      deps,
+      scope,
+      marks.map(({ key }) => key),
+    );
+    for (const { debit, mark } of marks) if (typed.has(mark)) mirroring.add(debit);
+    const rows = dryRun
+      ? []
+      : marks.map(({ debit, mark }) => ({ scope, day: debit.received_on, amount: -debit.amount, mark }));
+    for (const insert of insertRows(debitMarks, rows)) await deps.db.run(sql`${insert} on conflict do nothing`);
+  }
+  return mirroring;
 }
 
 /** The credits that a debit of an earlier import, and of a later day, has taken back. */

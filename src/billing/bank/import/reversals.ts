@@ -8,7 +8,8 @@ import { mayBeRefund, namesOneLine } from "../matching/claims.ts";
 import { bankKeysOf } from "../matching/keys.ts";
 import { quotedIn } from "../reference.ts";
 import { type TransferRow, transfers } from "../schema.ts";
-import { daysOf, MAX_DAYS_LATER, marksOf, mirroringTyped } from "./marks.ts";
+import type { Storing } from "./lines.ts";
+import { daysOf, MAX_DAYS_LATER, markDebits, marksOf } from "./marks.ts";
 
 /** The latest credits of the debits' amounts that are read, which bounds the memory. */
 const MAX_CREDITS = 20_000;
@@ -34,16 +35,16 @@ function withoutRefunds(debits: TransferRow[], recorded: Refunds) {
 }
 
 /**
- * The `reversals` are the debits that a person must see: those that the bank calls so, those that quote a customer's
- * reference, and those that mirror money in. Each gets its `undoes` where a credit fits, and no refund does. The
- * `unexplained` are all those, seen or not, whose credit may be still to come.
+ * The debits that a person must see: those that the bank calls reversals, those that quote a customer's reference, and
+ * those that mirror money in. Each gets its `undoes` where a credit fits, and no refund does.
  */
-export async function findReversals(deps: BillingDeps, scope: string, all: TransferRow[], fresh: TransferRow[]) {
+export async function findReversals(deps: BillingDeps, storing: Storing, all: TransferRow[], fresh: TransferRow[]) {
+  const { scope } = storing;
   const amounts = new Set(all.map(({ amount }) => -amount));
   const recorded = all.length > 0 ? await readRefunds(deps, scope, amounts) : [];
   const debits = withoutRefunds(all, recorded);
   const { first, last } = daysOf(debits);
-  if (!first || !last) return { reversals: [], unexplained: [] };
+  if (!first || !last) return [];
   const stored = await deps.db
     .select()
     .from(transfers)
@@ -66,7 +67,7 @@ export async function findReversals(deps: BillingDeps, scope: string, all: Trans
     quotedIn(credit.folded).some((seq) =>
       refundsOf.get(`${seq} ${debit.amount}`)?.some(({ sent_on }) => mayBeRefund(sent_on, debit.received_on)),
     );
-  const [undone, mirroring] = [new Set<string>(), await mirroringTyped(deps, scope, debits)];
+  const [undone, mirroring] = [new Set<string>(), await markDebits(deps, storing, debits)];
   for (const debit of byMark.size > 0 ? debits : []) {
     const fits = ({ id, received_on }: TransferRow) => received_on <= debit.received_on && !undone.has(id);
     const credit = marksOf(debit)
@@ -77,10 +78,9 @@ export async function findReversals(deps: BillingDeps, scope: string, all: Trans
     debit.undoes = credit.id;
     undone.add(credit.id);
   }
-  const reversals = debits
+  return debits
     .filter((debit) => debit.doubt === "reversal" || mirroring.has(debit) || quotedIn(debit.folded).length > 0)
     .map((debit): TransferRow => ({ ...debit, doubt: "reversal", reason: "reversal", due_at: null }));
-  return { reversals, unexplained: debits.filter(({ undoes }) => !undoes) };
 }
 
 /** Keeps the credits that were taken back, and are not matched yet, from being credited or holding anything off. */
