@@ -47,8 +47,8 @@ test("someone else's queue, in use or idle, stops it before anything is made", a
 test("billing alone goes out at its location, after lost answers and a declined prompt", async () => {
   account.calls.length = 0;
   account.failAfter = ["queues create", "d1 create"];
-  expect(await deploy(["billing", "--location", "apac"])).toMatchObject(stopsWith("deploy again"));
-  expect(await deploy(["billing"])).toMatchObject(stopsWith("deploy again"));
+  for (const location of ["weur", "apac"])
+    expect(await deploy(["billing", "--location", location])).toMatchObject(stopsWith("deploy again"));
   account.declines = true;
   expect(await deploy(["billing"])).toMatchObject(stopsWith("was declined"));
   account.declines = false;
@@ -70,8 +70,15 @@ test("cut short with its KV namespace made, the estate ends wired, observing and
   for (account.failOn of ["upload estate", "secret bulk"])
     expect(await deploy()).toMatchObject(stopsWith("deploy again"));
   account.failOn = null;
-  const { status, stdout, stderr } = await deploy();
+  const before = JSON.parse(readFileSync(keysFile, "utf8"));
+  const named = await connect(before).admin().keys.create({ name: "Aisha" });
+  const shop = await connect(before).admin().apps.create({ name: "Shop", sandbox: true });
+  const { status, stdout, stderr } = await deploy([], {
+    DOORBELL_ADMIN_KEY: named.api_key,
+    DOORBELL_APP_KEY: shop.api_key,
+  });
   expect(status, stdout + stderr).toBe(0);
+  expect(JSON.parse(readFileSync(keysFile, "utf8"))).toMatchObject(before);
   expect(stdout).toContain("ok    webhook");
   expect(account.secretsSet).toEqual(SECRETS);
   expect([...account.databases.keys()]).toEqual(["doorbell-billing", "doorbell-webhooks", "doorbell-estate"]);
@@ -79,7 +86,7 @@ test("cut short with its KV namespace made, the estate ends wired, observing and
 
   const { admin, app, ops } = connect(JSON.parse(readFileSync(keysFile, "utf8")));
   expect(statSync(keysFile).mode & 0o777).toBe(0o600);
-  expect((await admin().apps.list()).data).toMatchObject([{ sandbox: false }]);
+  expect((await admin().apps.list()).data).toMatchObject([{ sandbox: false }, { name: "Shop" }]);
   expect((await app().endpoints.list()).data).toHaveLength(1);
   expect((await admin().plans.list()).data).toEqual([]);
   expect(await ops().get("/ops/enforcement")).toMatchObject({ mode: "observe" });
@@ -96,6 +103,10 @@ test("it keeps its own queue and every secret, though the list cannot be read or
   account.failOn = "secret list";
   expect(await deploy()).toMatchObject({ status: 1 });
   account.failOn = null;
-  expect(await deploy()).toMatchObject({ status: 0, stderr: expect.stringContaining("doctor was not run") });
+  expect(await deploy(["--location", "oc"])).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/has a LOCATION_HINT already.*doctor was not run/s),
+  });
+  expect(JSON.parse(readFileSync(keysFile, "utf8")).location).toBeUndefined();
   expect(account.secretsSet).toEqual(SECRETS);
 });

@@ -38,7 +38,9 @@ export function locationOf(deployment: Deployment): string | undefined {
   ].filter(([, value]) => value);
   if (new Set(sources.map(([, value]) => value)).size <= 1) return sources[0]?.[1];
   const differing = sources.map(([source, value]) => `${source} is ${value}`).join(", but ");
-  throw misuse(`${differing}. Databases and objects never move, so a deployment has one location.`);
+  throw misuse(
+    `${differing}. Databases and objects never move, so a deployment has one location. If none was made yet, take it out of that file.`,
+  );
 }
 
 export function planOf(deployment: Deployment): string[] {
@@ -79,10 +81,16 @@ async function waitUntilServing(url: string) {
 /** What the steps of one deploy share. A key is saved before it is used. */
 async function begin(deployment: Deployment) {
   const { keysFile, location } = deployment;
-  const saved: Saved = { ...readState<Saved>(keysFile), ...givenAddresses() };
-  const save = (more: Saved) => writeState(keysFile, Object.assign(saved, more));
+  const file = readState<Saved>(keysFile) ?? {};
+  // The environment's keys serve this run, and never take the place of the file's. Its app key may be any app's.
+  const { admin_key = file.admin_key, ops_key = file.ops_key } = givenAddresses();
+  const saved: Saved = { ...file, admin_key, ops_key };
+  function save(more: Saved) {
+    Object.assign(saved, more);
+    writeState(keysFile, Object.assign(file, more));
+  }
   function generated(field: "admin_key" | "encryption_key" | "ops_key"): string {
-    const key = saved[field] ?? newKey();
+    const key = file[field] ?? newKey();
     save({ [field]: key });
     return key;
   }
@@ -113,19 +121,24 @@ async function begin(deployment: Deployment) {
     if (isLacking) await worker.addSecrets(secrets);
     return isLacking;
   }
-  return { keysFile, saved, save, generated, addMissing, release };
+  const hasLocation = settings.get(deployment.billing)?.includes("LOCATION_HINT");
+  return { keysFile, hasLocation, saved, save, generated, addMissing, release };
 }
 type Run = Awaited<ReturnType<typeof begin>>;
 
-async function provision({ saved, save }: Run, deployment: Deployment) {
+async function provision({ saved, save, hasLocation }: Run, deployment: Deployment) {
   const workers = workersOf(deployment);
   const names = workers.map(({ name }) => name);
   const missing = new Map<string, Deployable>();
   for (const worker of workers) {
     for (const queue of await worker.resources.missingQueues(names, saved.queues ?? [])) missing.set(queue, worker);
   }
-  save({ location: deployment.location, queues: [...new Set([...(saved.queues ?? []), ...missing.keys()])] });
+  save({ queues: [...new Set([...(saved.queues ?? []), ...missing.keys()])] });
   for (const [queue, { resources }] of missing) await resources.createQueue(queue);
+  if (!hasLocation) save({ location: deployment.location });
+  else if (deployment.location && !saved.location && !deployment.billing.location) {
+    note("Billing has a LOCATION_HINT already, which cannot be read and stays. --location holds only for new stores.");
+  }
   for (const { resources } of workers) await resources.createStores(deployment.location);
 }
 
