@@ -185,7 +185,8 @@ CREATE INDEX `payments_unspent` ON `payments` (`customer_id`) WHERE unspent > 0;
 CREATE INDEX `payments_in_doubt` ON `payments` (`duplicate_of`) WHERE duplicate_of is not null;
 --> statement-breakpoint
 -- Every number stays. The live app that has counted highest carries the shared series on, and the others' series end.
--- A fine's percentage is in its line, after "Late fine: ".
+-- A fine's percentage is in its line, after "Late fine: ". What was paid on or after the default fine day, and was not
+-- fined, is not fined now.
 INSERT INTO `invoices` (seq, id, app_id, customer_id, scope, prefix, number, test, external_ref, subscription_id, kind,
   fine_for, currency, lines, total, brought_forward, period_id, period_start, period_end, rate, issued_on, owed_from,
   tolerance, seller, buyer, created_at, status, paid, credited, written_off, balance, withdrawn, due_on, fine,
@@ -204,7 +205,7 @@ SELECT i.seq, i.id, i.app_id, i.customer_id,
   i.paid, i.credited, iif(i.status = 'uncollectible', i.total - i.credited - i.paid, 0), i.balance, 0, i.due_on,
   CASE
     WHEN f.id IS NOT NULL THEN json_object('on', f.issued_on, 'percent', cast(substr(f.lines->>'$[0].description', 12) AS real))
-    WHEN i.fine_decided OR (i.status <> 'open' AND EXISTS (SELECT 1 FROM json_each(i.payments) WHERE value->>'received_on' > i.due_on))
+    WHEN i.fine_decided OR (i.status <> 'open' AND EXISTS (SELECT 1 FROM json_each(i.payments) WHERE value->>'received_on' >= date(i.due_on, '+3 days')))
       THEN json_object('on', i.due_on, 'percent', 0)
   END,
   i.reminded_at,

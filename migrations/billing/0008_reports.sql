@@ -50,7 +50,7 @@ WITH billed AS (
   SELECT s.seq AS subscription, s.customer_id, i.period_start AS dated, i.seq AS step,
     cast(round((line.value->>'amount') / iif(julianday(i.period_end) - julianday(i.period_start) > 300, 12.0, 1.0)) AS integer) AS value
   FROM invoices i JOIN subscriptions s ON s.id = i.subscription_id, json_each(i.lines) line
-  WHERE line.value->>'kind' = 'plan' AND i.status <> 'void' AND i.period_start < s.rate->>'from'
+  WHERE line.value->>'kind' = 'plan' AND i.period_start < s.rate->>'from'
 ), points AS (
   SELECT subscription, customer_id, dated, step, value FROM billed
   UNION ALL

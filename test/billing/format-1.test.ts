@@ -19,13 +19,15 @@ const pay = (ref, fields) =>
   admin.post("/v1/payments", { customer_id: idOf(ref), amount: 1, reference: ref, ...fields });
 const onPayment = ({ id }, action) => ok(admin.post(`/v1/payments/${id}/${action}`, { reason: "Checked" }));
 
-beforeEach(async () => {
+async function upgrade(stored) {
   await advanceTo(at);
   await reset();
   await applyD1Migrations(env.BILLING_DB, env.MIGRATIONS.billing.slice(0, 1));
-  await env.BILLING_DB.batch(rows.map((sql) => env.BILLING_DB.prepare(sql)));
+  await env.BILLING_DB.batch(stored.map((sql) => env.BILLING_DB.prepare(sql)));
   await applyD1Migrations(env.BILLING_DB, env.MIGRATIONS.billing);
-});
+}
+
+beforeEach(() => upgrade(rows));
 
 test("everything reads as it did, but that an invoice credited in full is no longer paid", async () => {
   const expected = structuredClone(answers);
@@ -69,6 +71,23 @@ test("a fine that money took away comes back with its reversal, and one that was
   expect(pluck(await Promise.all(["timely", "waived", "written off"].map(read)), "balance")).toEqual([
     56_700, 54_000, 30_000,
   ]);
+});
+
+test("an invoice that was paid after its due date, and before its fine's day, is fined once that is reversed", async () => {
+  await upgrade(
+    rows.map((sql) =>
+      sql.includes("'twins'") ? sql.replace('"received_on":"2027-01-01"', '"received_on":"2027-01-10"') : sql,
+    ),
+  );
+  for (const payment of await listOf("payments", "twins")) await onPayment(payment, "reverse");
+  expect((await read("twins")).balance).toBe(56_700);
+});
+
+test("a period whose invoice was voided counts in the MRR", async () => {
+  const renewed = `update subscriptions set period_start = '2027-03-01', period_end = '2027-04-01' where customer_id = '${idOf("voided")}'`;
+  await upgrade([...rows, renewed]);
+  const first = "select min(dated) as dated from mrr_changes where customer_id = ?";
+  expect(await env.BILLING_DB.prepare(first).bind(idOf("voided")).first("dated")).toBe("2027-01-01");
 });
 
 test("a running period gives back what it was charged, and no more", async () => {
