@@ -1,5 +1,6 @@
 import { type Client, paginate } from "../sdk/client/index.ts";
-import type { Attempt, Delivery, Endpoint } from "../sdk/contract/endpoints.ts";
+import type { Attempt, Endpoint } from "../sdk/contract/endpoints.ts";
+import { faultOfEndpoint } from "../sdk/contract/holds.ts";
 import { type CommonOptions, findConnection } from "./connection.ts";
 import { EXIT, Failure, misuse } from "./failure.ts";
 import { progress, show } from "./output.ts";
@@ -32,9 +33,6 @@ async function chooseEndpoint(app: Client, id: string | undefined): Promise<Endp
   throw misuse(["Choose an endpoint with --endpoint:", ...choices].join("\n"));
 }
 
-const HOLDS = { disabled: "is disabled", unreadable: "has secrets that cannot be read" };
-const holdOf = (held: Delivery["held"]) => (held === "disabled" || held === "unreadable" ? HOLDS[held] : undefined);
-
 async function recover(app: Client, endpoint: Endpoint, since: string, options: ReplayOptions) {
   const report = progress();
   let page = await app.endpoints.recover(endpoint.id, { since });
@@ -45,7 +43,7 @@ async function recover(app: Client, endpoint: Endpoint, since: string, options: 
     queued += page.queued;
     report(`${recovered} queued so far`);
   }
-  const hold = holdOf(page.held);
+  const hold = faultOfEndpoint(page.held);
   show(
     options,
     { endpoint_id: endpoint.id, recovered, queued, held: page.held },
@@ -58,7 +56,7 @@ async function recover(app: Client, endpoint: Endpoint, since: string, options: 
 
 async function resend(app: Client, endpoint: Endpoint, eventId: string, options: ReplayOptions) {
   const queued = await app.events.replay(eventId, { endpoint_id: endpoint.id });
-  const hold = holdOf(queued.held);
+  const hold = faultOfEndpoint(queued.held);
   const attempt = hold ? undefined : await firstAttempt(app, eventId, endpoint.id, ATTEMPT_WAIT_MS);
   const waiting = hold ? `${hold}, so the delivery is held` : "has not been tried yet; the delivery is queued";
   const outcome = attempt ? `answered ${attempt.response_code ?? `nothing (${attempt.error})`}` : waiting;

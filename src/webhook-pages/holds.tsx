@@ -1,5 +1,6 @@
 import { DAY } from "../platform/time.ts";
 import type { Delivery, Endpoint } from "../sdk/contract/endpoints.ts";
+import { faultOfEndpoint } from "../sdk/contract/holds.ts";
 import { Notice, Time } from "../ui/components.tsx";
 import { plural } from "../ui/format.ts";
 import type { Outcome } from "../ui/forms/form.tsx";
@@ -15,11 +16,11 @@ const WHY_DISABLED = {
 
 /** The outcome of sending by hand. The page that follows offers to end a hold. */
 export function sentUnless(held: Delivery["held"], sent: string, what: string): Outcome {
-  if (held !== "disabled" && held !== "unreadable") return { message: sent };
-  const until = held === "disabled" ? "is disabled" : "has secrets that cannot be read";
+  const fault = faultOfEndpoint(held);
+  if (!fault) return { message: sent };
   return {
     tone: "warn",
-    message: `Nothing is sent yet: the endpoint ${until}.`,
+    message: `Nothing is sent yet: the endpoint ${fault}.`,
     detail: `${what} will go out once that is mended.`,
   };
 }

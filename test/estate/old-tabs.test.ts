@@ -1,15 +1,10 @@
 import { expect, test } from "vitest";
 import { PDF, pluck } from "../billing/shop.ts";
-import { newTab } from "../console/tab.ts";
 import { ok } from "../harness/api.ts";
 import { advance } from "../harness/clock.ts";
-import { moveClock, newUser, PASSWORD, wireEstate } from "../harness/estate.ts";
-import { BILLING_URL, ESTATE_URL, refuse, serveAt, toWorker } from "../harness/network.ts";
-
-async function signIn({ email }, tab = newTab(ESTATE_URL)) {
-  await tab.submit("/sign-in", { email, password: PASSWORD });
-  return tab;
-}
+import { moveClock, newUser, wireEstate } from "../harness/estate.ts";
+import { BILLING_URL, refuse, serveAt, toWorker } from "../harness/network.ts";
+import { signIn } from "./tab.ts";
 
 const hiddenIn = ({ html }, address) => {
   const [form] = html.match(new RegExp(`<form method="post" action="${address}">.*?</form>`));

@@ -9,12 +9,7 @@ import { configure } from "../harness/env.ts";
 import { caughtUp, moveClock, newUser, PASSWORD, payInFull, wireEstate } from "../harness/estate.ts";
 import { logged, until } from "../harness/logs.ts";
 import { BILLING_URL, ESTATE_URL, hang, refuse, serveAt, toWorker } from "../harness/network.ts";
-
-async function signIn({ email }) {
-  const tab = newTab(ESTATE_URL);
-  await tab.submit("/sign-in", { email, password: PASSWORD });
-  return tab;
-}
+import { signIn } from "./tab.ts";
 
 async function landlordOnDay(day, options) {
   const app = await wireEstate(options);

@@ -44,8 +44,9 @@ const cardToSave = ({ save_card, status }: ChargeRow, { card, disputed }: Captur
   save_card && disputed === 0 && status !== "disputed" ? card : undefined;
 
 function cardChanges({ db }: BillingCall, charge: ChargeRow, captured: Captured) {
-  const [{ customer_id }, card] = [charge, cardToSave(charge, captured)];
+  const { customer_id } = charge;
   if (captured.disputed > 0) return [db.delete(savedCards).where(eq(savedCards.customer_id, customer_id))];
+  const card = cardToSave(charge, captured);
   if (!card) return [];
   return [
     db
@@ -86,7 +87,7 @@ function bringPaymentTo(books: Books, charge: ChargeRow, captured: Captured, rea
     received_on: replaced?.received_on ?? (books.customer.clock ? today(books) : authorisedOn),
     invoice_id: books.invoices.find(({ id, status }) => id === charge.invoice_id && status === "open")?.id,
   };
-  if (charge.status === "disputed") recoverDebts(books, paidBy(books, earlier), Math.max(0, amount - charge.booked));
+  if (charge.status === "disputed") recoverDebts(books, paidBy(books, earlier), amount - charge.booked);
   const payment = amount > 0 ? receive(books, transfer, { posted_on: replaced && today(books) }) : undefined;
   if (old) reverse(old.id, reason, { evenIfRefunded: true }).apply(books);
   return payment;

@@ -2,6 +2,7 @@ import { and, eq, sql } from "drizzle-orm";
 import { violates } from "../../platform/db/d1.ts";
 import { found, Problem } from "../../platform/http/problem.ts";
 import { MINUTE } from "../../platform/time.ts";
+import { scopeOfApp } from "../bank/scope.ts";
 import { printedNumber } from "../core/money/ledger.ts";
 import { foldReference } from "../core/money/references.ts";
 import { getCustomer } from "../customers.ts";
@@ -48,7 +49,7 @@ async function stillWanted({ call, provider, charge }: Step) {
   const customer = current(await getCustomer(call, { id: customer_id }));
   const isTypedForIt = and(
     eq(payments.customer_id, customer_id),
-    sql`reference_key like ${`% ${foldReference(provider_id ?? id)}`}`,
+    sql`reference_key = ${scopeOfApp(payments.app_id)} || ' ' || ${foldReference(provider_id ?? id)}`,
   );
   const [[invoice], [saved], [typed]] = await call.db.batch([
     call.db

@@ -41,7 +41,7 @@ export const NewLease = z.object({
   ends_on: EndsOn.default(null),
   needs_proof: z.boolean().optional().meta({
     description:
-      "Keeps the offer from an unverified account that has the address already, unless it is given the offer's id. By default it holds once the estate sends email, since only then can an address be verified.",
+      "Keeps the offer from an unverified account that has the address already, unless it is given the offer's id. By default it holds once the estate sends email.",
   }),
 });
 

@@ -1,5 +1,6 @@
 import { type Entitlement, inGoodStanding } from "../contract/entitlement.ts";
 import type { BillingMode, Explanation } from "../contract/estate.ts";
+import { faultOfEndpoint } from "../contract/holds.ts";
 import { formatMoney } from "../contract/money.ts";
 import type { Client, RequestOptions } from "./index.ts";
 
@@ -33,7 +34,7 @@ export async function gatherEvidence(
     }),
     pending_slips: slips.data.map(({ id, amount, created_at }) => ({ id, amount, created_at })),
     failed_deliveries: [...exhausted.data, ...pending.data]
-      .filter(({ failing, held }) => failing || held === "disabled" || held === "unreadable")
+      .filter(({ failing, held }) => failing || faultOfEndpoint(held))
       .map(({ id, event_id, status, held, attempts, next_retry_at }) => {
         const response_code = attempts.at(-1)?.response_code ?? null;
         return { id, event_id, status, held, attempts: attempts.length, response_code, next_retry_at };

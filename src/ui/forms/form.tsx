@@ -123,7 +123,7 @@ export function action<Schema extends z.ZodType, Answer>(spec: FormSpec<Schema, 
   };
 }
 
-const Hidden = (values: Record<string, string | false | undefined>) => (
+const hiddenInputs = (values: Record<string, string | false | undefined>) => (
   <>{Object.entries(values).map(([name, value]) => value && <input type="hidden" name={name} value={value} />)}</>
 );
 
@@ -131,7 +131,7 @@ const Hidden = (values: Record<string, string | false | undefined>) => (
 export const Post = ({ to, values, children }: PropsWithChildren<{ to: string; values?: Record<string, string> }>) =>
   !useContext(Allowed)(to, "post") ? null : (
     <form method="post" action={to}>
-      {Hidden({ [ONCE]: crypto.randomUUID(), [WHOSE]: useContext(Whose), ...values })}
+      {hiddenInputs({ [ONCE]: crypto.randomUUID(), [WHOSE]: useContext(Whose), ...values })}
       <button type="submit" class="button">
         {children}
       </button>
@@ -186,7 +186,7 @@ export function Form({ action, address, back, cancels, typed: sent, isDraft, ref
       {!typed && unforeseen?.status === 409 && (
         <Notice tone="warn" title={forPeople(unforeseen.message, useContext(TimeZone))} />
       )}
-      {Hidden(hidden)}
+      {hiddenInputs(hidden)}
       {Object.entries(fields).map(([name, field]) => (
         <Input
           name={name}

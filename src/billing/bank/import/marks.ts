@@ -35,7 +35,7 @@ export function marksOf(line: TransferRow): string[] {
     .map((text) => markOf(line, text));
 }
 
-/** The references that name one transfer, and no person. */
+/** The references that tell transfers apart, and hold no name or account. */
 const ownKeysOf = (line: TransferRow) =>
   referencesOf(line)
     .filter((key) => key.length <= MAX_KEY_CHARS && /\d{3}/.test(key) && !isCommonplace(key))

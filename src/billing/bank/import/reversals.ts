@@ -37,6 +37,7 @@ function withoutRefunds(debits: TransferRow[], recorded: Refunds) {
 /**
  * The debits that a person must see: those that the bank calls reversals, those that quote a customer's reference, and
  * those that mirror money in. Each gets its `undoes` where a credit fits, and no refund does.
+ * The marks of all but recorded refunds are kept on the way.
  */
 export async function findReversals(deps: BillingDeps, storing: Storing, all: TransferRow[], fresh: TransferRow[]) {
   const { scope } = storing;

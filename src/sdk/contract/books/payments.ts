@@ -11,7 +11,7 @@ const BankReference = Text(200).meta({
 const separate = z
   .boolean()
   .optional()
-  .meta({ description: "Acts even though a statement has what looks like this money." });
+  .meta({ description: "Acts even though a statement or the books have what looks like this money." });
 
 /** One line of the bank statement. */
 export const Transfer = z.strictObject({
